@@ -1,0 +1,48 @@
+//! What the owner types: notes, to-dos and measurements.
+
+use std::sync::Arc;
+
+use hub::metric::{Name, Sample};
+use hub::store::{Change, Source};
+use hub::{Clock, Digest, Draft, Error, Format, Result, text};
+
+use crate::formats::{markdown, todo_txt};
+use crate::pipeline::Feed;
+
+/// The source of everything captured. No standing source can take this name.
+pub const SOURCE: &str = "captured";
+
+pub(crate) fn source() -> Arc<Source> {
+    Arc::new(Source { name: SOURCE.into(), kind: "capture".into(), standing: false })
+}
+
+/// Saying the same thing twice makes two captures, so a capture's identity is random.
+pub fn fresh_identity() -> Result<Digest> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Error::Refused(format!("the system gave no random bytes: {error}")))?;
+    Ok(Digest(bytes))
+}
+
+pub fn note(words: &str, clock: &Clock, feed: &mut Feed) -> Result<()> {
+    let first_line =
+        words.lines().map(text::one_line).find(|line| !line.is_empty()).unwrap_or_default();
+    let content = markdown::read_note(words, &text::shorten(&first_line, 80));
+    put(Draft::editable(fresh_identity()?, Format::Markdown, words.into(), content), clock, feed)
+}
+
+/// `words` are a line of todo.txt, so `(A)`, `+project` and `due:2025-03-20` work.
+pub fn todo(words: &str, clock: &Clock, feed: &mut Feed) -> Result<()> {
+    let line = text::one_line(words);
+    let content = todo_txt::read(&line);
+    put(Draft::editable(fresh_identity()?, Format::TodoTxt, line.into(), content), clock, feed)
+}
+
+pub fn measurement(name: Name, sample: Sample, feed: &mut Feed) {
+    feed.change(&source(), Change::AddSample(name, sample));
+}
+
+fn put(draft: Draft, clock: &Clock, feed: &mut Feed) -> Result<()> {
+    let draft = Draft { found: Some(clock.dated(clock.now)), ..draft };
+    feed.push(&source(), 0, |parsed| parsed.put(None, Vec::new(), draft))
+}

@@ -1,0 +1,58 @@
+//! Reads stored originals again, so that old data gains from better parsers.
+
+use hub::store::{Change, Original, Packed, Store};
+use hub::{Content, Draft, Format, Result, Signal};
+
+use crate::decode;
+use crate::formats::{ics, mail, markdown, todo_txt};
+use crate::pipeline::Feed;
+
+/// The version of the parsers. Raise it when they would read stored originals differently.
+pub const DERIVATION: u32 = 1;
+
+/// Feeds up to `most` signals that parsers older than `before` read.
+pub fn again(store: &Store, before: u32, most: usize, feed: &mut Feed) -> Result<()> {
+    let source = crate::capture::source();
+    let (mut last, mut fed) = (0, 0);
+    while fed < most {
+        let signals = store.derived_before(before, last, 1000)?;
+        let Some(end) = signals.last() else { break };
+        (last, fed) = (end.key, fed + signals.len());
+        for signal in signals {
+            let original = match store.original(signal.key) {
+                Ok(original) => original,
+                Err(error) => {
+                    feed.fail(signal.id, error);
+                    continue;
+                }
+            };
+            feed.push(&source, original.bytes.len(), move |parsed| {
+                let packed = content(&signal, &original).and_then(|content| {
+                    let draft = Draft::unchanging(
+                        hub::Digest::of(&[]),
+                        original.format,
+                        original.bytes,
+                        content,
+                    );
+                    Packed::new(draft, DERIVATION).map_err(|error| error.to_string())
+                });
+                match packed {
+                    Ok(packed) => parsed.change(Change::Derive(signal.key, Box::new(packed))),
+                    Err(reason) => parsed.fail(format!("{}: {reason}", signal.id)),
+                }
+            })?;
+        }
+    }
+    Ok(())
+}
+
+fn content(signal: &Signal, original: &Original) -> Result<Content, String> {
+    let text = || String::from_utf8_lossy(&original.bytes);
+    Ok(match original.format {
+        Format::Mime => mail::read(&original.bytes).content,
+        Format::Ics => ics::read(&text())?.content,
+        Format::TodoTxt => todo_txt::read(&text()),
+        Format::Checkbox => markdown::read_task(&text()),
+        Format::Markdown => markdown::read_note(&decode::text(&original.bytes), &signal.title),
+    })
+}

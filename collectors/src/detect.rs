@@ -1,0 +1,110 @@
+//! Tells a file's format from its first bytes. The name only settles what content cannot.
+
+use std::path::Path;
+
+use crate::decode;
+use crate::formats::{mail, mbox, table, todo_txt};
+
+/// How much of a file is looked at.
+pub const HEAD: usize = 16 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileFormat {
+    Mbox,
+    Mail,
+    Calendar,
+    Table,
+    TodoTxt,
+    Note,
+}
+
+pub fn detect(path: &Path, head: &[u8]) -> Result<FileFormat, String> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
+    let is_markdown = matches!(extension, "md" | "markdown" | "mdown");
+    let bytes = mail::without_preamble(head);
+    if mbox::starts(bytes) {
+        return Ok(FileFormat::Mbox);
+    }
+    if mail::has_headers(bytes, if is_markdown { 4 } else { 2 }) {
+        return Ok(FileFormat::Mail);
+    }
+    let text = decode::text(head);
+    if text
+        .trim_start()
+        .get(..15)
+        .is_some_and(|start| start.eq_ignore_ascii_case("BEGIN:VCALENDAR"))
+    {
+        return Ok(FileFormat::Calendar);
+    }
+    let is_binary = text.contains('\0')
+        || text.chars().filter(|c| c.is_control() && !c.is_whitespace()).count() * 50 > text.len();
+    let is_markup =
+        ["<!doctype", "<html", "<?xml", "{\"", "[{", "begin:vcard"].iter().any(|start| {
+            text.trim_start()
+                .get(..start.len())
+                .is_some_and(|found| found.eq_ignore_ascii_case(start))
+        });
+    let is_task_list = ["todo", "done"]
+        .iter()
+        .any(|word| stem.split(|c: char| !c.is_alphabetic()).any(|part| part == *word));
+    match extension {
+        // A mail that does not parse is still somebody's mail.
+        "eml" => Ok(FileFormat::Mail),
+        "ics" | "ical" => {
+            Err("it is no calendar, as it does not start with BEGIN:VCALENDAR; export it again"
+                .into())
+        }
+        "mbox" => {
+            Err("it is no mbox, as it does not start with a `From ` line; export it again".into())
+        }
+        _ if is_binary => Err(unknown()),
+        _ if is_markdown => Ok(FileFormat::Note),
+        _ if is_markup => Err(unknown()),
+        "csv" | "tsv" => Ok(FileFormat::Table),
+        _ if table::resembles(&text) => Ok(FileFormat::Table),
+        _ if text.contains("- [ ] ") || text.contains("- [x] ") => Ok(FileFormat::Note),
+        "txt" | "" if is_task_list => Ok(FileFormat::TodoTxt),
+        _ if todo_txt::resembles(&text) => Ok(FileFormat::TodoTxt),
+        "txt" | "text" | "" => Ok(FileFormat::Note),
+        _ if text.starts_with("# ") && text.contains("\n\n") => Ok(FileFormat::Note),
+        _ => Err(unknown()),
+    }
+}
+
+fn unknown() -> String {
+    "it is in no format that hub reads: mbox, Maildir, .eml, ICS, todo.txt, Markdown, or a CSV of dated numbers".into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn format(name: &str, content: &str) -> Option<FileFormat> {
+        detect(Path::new(name), content.as_bytes()).ok()
+    }
+
+    #[test]
+    fn content_wins_over_the_name() {
+        assert_eq!(format("a.txt", "BEGIN:VCALENDAR\nEND:VCALENDAR"), Some(FileFormat::Calendar));
+        assert_eq!(
+            format("a.ics", "From: a@example.org\nSubject: Hi\n\nHello"),
+            Some(FileFormat::Mail)
+        );
+        assert_eq!(
+            format("a.dat", "day;steps\n2025-03-01;5\n2025-03-02;6\n"),
+            Some(FileFormat::Table)
+        );
+        assert_eq!(format("list", "(A) Call +work\nx 2025-03-01 Pay\n"), Some(FileFormat::TodoTxt));
+    }
+
+    #[test]
+    fn prose_is_a_note_and_an_error_page_is_nothing() {
+        assert_eq!(
+            format("a.txt", "From here on, we walk.\nDate: tomorrow\n"),
+            Some(FileFormat::Note)
+        );
+        assert_eq!(format("todo.txt", "<!DOCTYPE html><p>Sign in"), None);
+        assert_eq!(format("a.png", "\u{89}PNG\0\0"), None);
+    }
+}

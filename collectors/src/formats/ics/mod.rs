@@ -1,0 +1,260 @@
+//! iCalendar: event series and to-dos.
+
+mod split;
+mod times;
+
+use std::collections::BTreeSet;
+
+use calcard::icalendar::{
+    ICalendarComponent as Component, ICalendarComponentType as ComponentType,
+    ICalendarParameterName as Parameter, ICalendarProperty as Property, ICalendarStatus as Status,
+    ICalendarValue as Value,
+};
+use hub::calendar::{Entry, Length, Series, Time};
+use hub::tasks::Task;
+use hub::{Body, Content, Details, Digest, Draft, Format, text};
+
+pub use split::split;
+use times::Times;
+
+use crate::mask;
+
+/// The components that share a UID, as a calendar of their own with the zones they use.
+pub struct Item {
+    pub locator: String,
+    pub text: String,
+}
+
+pub struct Read {
+    pub content: Content,
+    pub oddities: Vec<String>,
+}
+
+impl Item {
+    /// The draft, and oddities that cost nothing.
+    pub fn draft(self) -> Result<(Draft, Vec<String>), String> {
+        let Read { content, oddities } = read(&self.text)?;
+        let identity = Digest::of_parts(&[b"ics", self.locator.as_bytes()]);
+        let version = Some(split::version(&self.text));
+        Ok((
+            Draft {
+                version,
+                ..Draft::unchanging(identity, Format::Ics, self.text.into(), content)
+            },
+            oddities,
+        ))
+    }
+}
+
+pub fn read(item: &str) -> Result<Read, String> {
+    let calcard::Entry::ICalendar(calendar) = calcard::Parser::new(item).entry() else {
+        return Err("an event is not valid iCalendar".into());
+    };
+    let mut parts: Vec<&Component> = calendar
+        .components
+        .iter()
+        .filter(|part| part.component_type.is_scheduling_object())
+        .collect();
+    parts.sort_by_key(|part| {
+        (part.is_recurrence_override(), std::cmp::Reverse(number(part, &Property::Sequence)))
+    });
+    let first = *parts.first().ok_or("an event is empty")?;
+    let title = line(first, &Property::Summary);
+    let name = |what: &str| {
+        format!(
+            "{:?}: {what}",
+            if title.is_empty() { first.uid().unwrap_or_default() } else { &title }
+        )
+    };
+
+    let mut times = Times::new(&calendar);
+    let (details, start) = match first.component_type {
+        ComponentType::VTodo => {
+            (Details::Task(task(first, &mut times)), times.first(first, &Property::Created))
+        }
+        ComponentType::VEvent => {
+            let series = series(&parts, &mut times)
+                .map_err(|reason| name(&format!("left out, because {reason}")))?;
+            let start = series.entries.first().map(|entry| entry.start.clone());
+            (Details::Event(series), start)
+        }
+        _ => (Details::Note, times.first(first, &Property::Dtstart)),
+    };
+    let oddities = times.oddities.iter().map(|oddity| name(oddity)).collect();
+    let mut content = Content {
+        body: body(&parts, &title),
+        title,
+        date: start.as_ref().map(times::dated),
+        details,
+    };
+    mask::secrets(&mut content.title, &mut content.body);
+    if let Details::Event(series) = &mut content.details {
+        for entry in &mut series.entries {
+            let mut location =
+                Body { text: std::mem::take(&mut entry.location), links: Vec::new() };
+            mask::secrets(&mut entry.title, &mut location);
+            entry.location = location.text;
+        }
+    }
+    Ok(Read { content, oddities })
+}
+
+fn words(part: &Component, property: &Property) -> String {
+    let values = part.property(property).into_iter().flat_map(|entry| &entry.values);
+    text::clean(values.filter_map(Value::as_text).collect::<Vec<_>>().join(", ").trim())
+}
+
+fn line(part: &Component, property: &Property) -> String {
+    text::one_line(&words(part, property))
+}
+
+fn number(part: &Component, property: &Property) -> i64 {
+    part.property(property).and_then(|entry| entry.values.first()?.as_integer()).unwrap_or(0)
+}
+
+/// Everything worth searching for, each piece once however many occurrences repeat it.
+fn body(parts: &[&Component], title: &str) -> Body {
+    let mut seen = BTreeSet::from([String::new(), title.to_owned()]);
+    let mut body = Body::default();
+    for part in parts {
+        let people = part
+            .properties(&Property::Organizer)
+            .chain(part.properties(&Property::Attendee))
+            .map(|person| {
+                let name = person.parameter(&Parameter::Cn).and_then(|name| name.as_text());
+                text::one_line(
+                    &name
+                        .into_iter()
+                        .chain(person.calendar_address())
+                        .collect::<Vec<_>>()
+                        .join(" "),
+                )
+            });
+        let people = people
+            .filter(|person| !person.is_empty())
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect::<Vec<_>>()
+            .join(", ");
+        let pieces = [
+            line(part, &Property::Summary),
+            line(part, &Property::Location),
+            words(part, &Property::Description),
+            line(part, &Property::Url),
+            people,
+        ];
+        for piece in pieces.into_iter().filter(|piece| seen.insert(piece.clone())) {
+            body.text.push_str(if body.text.is_empty() { "" } else { "\n\n" });
+            // Google Calendar writes descriptions as HTML, which must not cost a plain one its lines.
+            if ["<br", "</p>", "</a>", "</b>"].iter().any(|tag| piece.contains(tag)) {
+                super::mail::append_html(&piece.replace('\n', "<br>"), &mut body);
+            } else {
+                body.text.push_str(&piece);
+            }
+        }
+    }
+    Body { text: text::clean(&body.text), ..body }
+}
+
+fn task(part: &Component, times: &mut Times<'_>) -> Task {
+    let completed = times.first(part, &Property::Completed).map(|time| time.wall_clock().date());
+    let categories = part
+        .properties(&Property::Categories)
+        .flat_map(|entry| &entry.values)
+        .filter_map(Value::as_text);
+    Task {
+        done: part.status().map_or(completed.is_some(), |status| {
+            matches!(status, Status::Completed | Status::Cancelled)
+        }),
+        completed,
+        due: times.first(part, &Property::Due),
+        priority: u8::try_from(number(part, &Property::Priority))
+            .ok()
+            .filter(|&priority| priority > 0),
+        tags: categories.map(|category| format!("#{}", text::one_line(category))).collect(),
+    }
+}
+
+/// `parts` come with masters first, and the highest SEQUENCE first among equals.
+fn series(parts: &[&Component], times: &mut Times<'_>) -> Result<Series, String> {
+    let mut entries: Vec<Entry> = Vec::new();
+    let mut replaced = BTreeSet::new();
+    let newest = number(parts[0], &Property::Sequence);
+    for part in parts {
+        let mut entry = entry(part, times)?;
+        let is_outdated = match &entry.replaces {
+            Some(occurrence) => !replaced.insert(times::dated(occurrence).instant),
+            // Careless programs give different events one UID. Only a lower SEQUENCE marks an old copy.
+            None => {
+                number(part, &Property::Sequence) < newest
+                    || entries
+                        .iter()
+                        .any(|other| other.start == entry.start && other.title == entry.title)
+            }
+        };
+        if let Some(master) = entries
+            .first()
+            .filter(|_| entry.replaces.is_some() && !part.has_property(&Property::Summary))
+        {
+            entry.title.clone_from(&master.title);
+        }
+        entries.extend((!is_outdated).then_some(entry));
+    }
+    let sequence = parts.iter().map(|part| number(part, &Property::Sequence)).max().unwrap_or(0);
+    let modified = parts
+        .iter()
+        .filter_map(|part| times.first(part, &Property::LastModified))
+        .map(|time| times::dated(&time).instant.as_second())
+        .max();
+    Ok(Series {
+        uid: text::one_line(parts[0].uid().unwrap_or_default()),
+        revision: (sequence, modified.unwrap_or(0)),
+        entries,
+    })
+}
+
+fn entry(part: &Component, times: &mut Times<'_>) -> Result<Entry, String> {
+    let replaces = times.first(part, &Property::RecurrenceId);
+    let start = times
+        .first(part, &Property::Dtstart)
+        .or_else(|| replaces.clone())
+        .ok_or("it has no valid DTSTART")?;
+    let given =
+        times.first(part, &Property::Dtend).map(|end| times::between(&start, &end)).or_else(|| {
+            part.property(&Property::Duration)?.values.iter().find_map(|value| match value {
+                Value::Duration(duration) => Some(times::length(duration)),
+                _ => None,
+            })
+        });
+    let length = match (&start, given.unwrap_or_default()) {
+        (Time::Day(_), given) => {
+            Length { days: (given.days + given.seconds / 86_400).max(1), seconds: 0 }
+        }
+        (Time::At(..), given) => given,
+    };
+    let declined = part.properties(&Property::Attendee).filter(|person| {
+        person
+            .parameter(&Parameter::Partstat)
+            .and_then(|answer| answer.as_text())
+            .is_some_and(|answer| answer.eq_ignore_ascii_case("DECLINED"))
+    });
+    let is_master = replaces.is_none();
+    Ok(Entry {
+        title: line(part, &Property::Summary),
+        location: line(part, &Property::Location),
+        cancelled: part.status() == Some(&Status::Cancelled),
+        declined_by: declined
+            .filter_map(|person| person.calendar_address())
+            .map(str::to_lowercase)
+            .collect(),
+        rules: if is_master { times::rules(part, &start)? } else { Vec::new() },
+        extra: times.all(part, &Property::Rdate),
+        skipped: times.all(part, &Property::Exdate).into_iter().map(|(time, _)| time).collect(),
+        and_later: part
+            .property(&Property::RecurrenceId)
+            .is_some_and(|entry| entry.has_parameter(&Parameter::Range)),
+        replaces,
+        start,
+        length,
+    })
+}

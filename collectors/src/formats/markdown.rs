@@ -1,0 +1,146 @@
+//! A Markdown note, and the checkboxes in it as tasks.
+
+use hub::calendar::Time;
+use hub::tasks::Task;
+use hub::{Body, Content, Dated, Details, Digest, Draft, Format, text};
+use pulldown_cmark::{Event, Options, Parser};
+use serde::Deserialize;
+
+use super::todo_txt::{day, noon};
+use crate::decode;
+
+/// The note at `path` and its tasks, each with its locator.
+pub fn drafts(
+    raw: Vec<u8>,
+    path: &str,
+    name: &str,
+    modified: Option<Dated>,
+) -> Vec<(String, Draft)> {
+    let content = read_note(&decode::text(&raw), name);
+    let lines = checkboxes(text::split_front_matter(&content.body.text).1);
+    let mut drafts = super::task_drafts(
+        path,
+        Format::Checkbox,
+        lines.into_iter().map(|line| (line.to_owned(), read_task(line))),
+    );
+    // Daily notes are named after their day.
+    let found = name.get(..10).and_then(day).and_then(noon).or(modified);
+    let identity = Digest::of_parts(&[b"note", path.as_bytes()]);
+    drafts.push((
+        "note".into(),
+        Draft { found, ..Draft::editable(identity, Format::Markdown, raw, content) },
+    ));
+    drafts
+}
+
+#[derive(Default, Deserialize)]
+struct Properties {
+    title: Option<String>,
+    date: Option<String>,
+    created: Option<String>,
+}
+
+/// `name` is the title of a note that gives itself none.
+pub fn read_note(note: &str, name: &str) -> Content {
+    let text = text::clean(note);
+    let (front_matter, rest) = text::split_front_matter(&text);
+    let properties: Properties = serde_saphyr::from_str(front_matter).unwrap_or_default();
+    let heading =
+        rest.lines().find(|line| !line.trim().is_empty()).and_then(|line| line.strip_prefix("# "));
+    let title = [properties.title.as_deref(), heading]
+        .into_iter()
+        .flatten()
+        .find(|title| !title.trim().is_empty());
+    let title = text::shorten(&text::one_line(title.unwrap_or(name)), 200);
+    let date = [&properties.date, &properties.created]
+        .into_iter()
+        .flatten()
+        .find_map(|date| noon(day(date.get(..10)?)?));
+    Content { title, date, details: Details::Note, body: Body { text, links: Vec::new() } }
+}
+
+/// Each task's line, from its box on. The parser knows what is a list and what is code.
+fn checkboxes(note: &str) -> Vec<&str> {
+    let events = Parser::new_ext(note, Options::ENABLE_TASKLISTS).into_offset_iter();
+    let starts = events
+        .filter(|(event, _)| matches!(event, Event::TaskListMarker(_)))
+        .map(|(_, range)| range.start);
+    starts
+        .filter_map(|start| note[start..].lines().next())
+        .map(str::trim)
+        .filter(|line| line.len() > "[ ]".len())
+        .collect()
+}
+
+/// Reads `[x] words 📅 2025-04-02 ⏫`, as Obsidian's Tasks plugin writes it.
+pub fn read_task(line: &str) -> Content {
+    let (mark, words) = line.split_once(']').unwrap_or(("", line));
+    let mut task = Task { done: mark.contains(['x', 'X']), ..Task::default() };
+    let (mut title, mut created) = (Vec::new(), None);
+    let mut spaced = words.replace('\u{fe0f}', "");
+    for sign in ["📅", "✅", "➕", "⏳", "🛫"] {
+        spaced = spaced.replace(sign, &format!(" {sign} "));
+    }
+    let mut words = spaced.split_whitespace().peekable();
+    while let Some(word) = words.next() {
+        let priority = ["🔺", "⏫", "🔼", "🔽", "⏬"].iter().position(|sign| *sign == word);
+        match (word, words.peek().copied().and_then(day)) {
+            _ if priority.is_some() => task.priority = priority.map(|rank| rank as u8 + 1),
+            ("📅" | "✅" | "➕" | "⏳" | "🛫", Some(date)) => {
+                words.next();
+                match word {
+                    "📅" => task.due = Some(Time::Day(date)),
+                    "⏳" => task.due = task.due.or(Some(Time::Day(date))),
+                    "✅" => task.completed = Some(date),
+                    "➕" => created = noon(date),
+                    _ => {}
+                }
+            }
+            _ => {
+                task.tags.extend(
+                    word.strip_prefix('#')
+                        .filter(|tag| tag.starts_with(char::is_alphabetic))
+                        .map(|_| word.to_owned()),
+                );
+                title.push(word);
+            }
+        }
+    }
+    Content {
+        title: title.join(" "),
+        date: created,
+        details: Details::Task(task),
+        body: Body::default(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::civil::date;
+
+    use super::*;
+
+    #[test]
+    fn a_title_comes_from_front_matter_then_a_heading_then_the_name() {
+        assert_eq!(read_note("---\ntitle: Bread\n---\n# Other", "name").title, "Bread");
+        assert_eq!(read_note("---\ntitle: [broken\n---\n\n# Heading", "name").title, "Heading");
+        assert_eq!(read_note("---\ntitle: Unclosed\n", "name").title, "name");
+    }
+
+    #[test]
+    fn boxes_in_lists_are_tasks_and_boxes_in_code_are_not() {
+        assert_eq!(
+            checkboxes("> 1. [ ] one\n\n```\n- [ ] no\n```\n* [X] two\n- [ ]\n"),
+            ["[ ] one", "[X] two"]
+        );
+        let Content { title, details: Details::Task(task), .. } =
+            read_task("[x] Call #home 📅2025-04-02 ✅ 2025-03-28")
+        else {
+            unreachable!()
+        };
+        assert_eq!(
+            (title.as_str(), task.done, task.due),
+            ("Call #home", true, Some(Time::Day(date(2025, 4, 2))))
+        );
+    }
+}

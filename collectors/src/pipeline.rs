@@ -1,0 +1,216 @@
+//! Reads, parses and stores at the same time, in batches, with bounded memory:
+//! one thread feeds jobs, all cores run them, and one thread commits what they return.
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread;
+
+use hub::store::{Change, Packed, Sighting, Source, Store, Tally};
+use hub::{Draft, Error, Result};
+use jiff::Timestamp;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::derive::DERIVATION;
+
+/// A batch is what a capture may have to wait for, and what a kill can undo.
+const BATCH_JOBS: usize = 2000;
+const BATCH_BYTES: usize = 8 << 20;
+/// Batches start this small and double, so that the first results show at once.
+const FIRST_BATCH_JOBS: usize = 250;
+
+/// Something that did not go in.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Failure {
+    pub path: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    #[serde(flatten)]
+    pub tally: Tally,
+    pub failed: Vec<Failure>,
+    /// Oddities that cost nothing.
+    pub warnings: Vec<Failure>,
+}
+
+/// Sent after each commit. `done` and `total` are in no particular unit.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress<'a> {
+    pub tally: &'a Tally,
+    pub done: u64,
+    pub total: u64,
+}
+
+/// What a job found.
+#[derive(Debug, Default)]
+pub struct Parsed {
+    changes: Vec<Change>,
+    failed: Vec<String>,
+    warnings: Vec<String>,
+}
+
+impl Parsed {
+    pub fn change(&mut self, change: Change) {
+        self.changes.push(change);
+    }
+
+    pub fn put(&mut self, locator: Option<String>, labels: Vec<String>, draft: Draft) {
+        match Packed::new(draft, DERIVATION) {
+            Ok(signal) => self.change(Change::Put(Box::new(Sighting { locator, labels, signal }))),
+            Err(error) => self.fail(error.to_string()),
+        }
+    }
+
+    pub fn fail(&mut self, reason: String) {
+        self.failed.push(reason);
+    }
+
+    pub fn warn(&mut self, oddity: String) {
+        self.warnings.push(oddity);
+    }
+}
+
+type Job = Box<dyn FnOnce(&mut Parsed) + Send>;
+
+struct Batch<T> {
+    items: Vec<(Arc<Source>, T)>,
+    done: u64,
+    total: u64,
+}
+
+/// Takes jobs in order. Their changes are committed in the same order.
+pub struct Feed {
+    batch: Batch<Job>,
+    bytes: usize,
+    most_jobs: usize,
+    sender: SyncSender<Batch<Job>>,
+    report: Report,
+}
+
+impl Feed {
+    /// Queues a job that holds about `bytes` of memory. Blocks while the store is behind.
+    pub fn push(
+        &mut self,
+        source: &Arc<Source>,
+        bytes: usize,
+        job: impl FnOnce(&mut Parsed) + Send + 'static,
+    ) -> Result<()> {
+        if self.is_full() {
+            self.flush()?;
+        }
+        self.batch.items.push((Arc::clone(source), Box::new(job)));
+        self.bytes += bytes;
+        Ok(())
+    }
+
+    /// Queues a change that commits together with the job before it.
+    pub fn change(&mut self, source: &Arc<Source>, change: Change) {
+        self.batch.items.push((Arc::clone(source), Box::new(|parsed| parsed.change(change))));
+    }
+
+    /// Whether the next job starts a new batch: the moment to save a cursor.
+    pub fn is_full(&self) -> bool {
+        self.batch.items.len() >= self.most_jobs || self.bytes >= BATCH_BYTES
+    }
+
+    pub fn expect(&mut self, work: u64) {
+        self.batch.total += work;
+    }
+
+    pub fn advance(&mut self, work: u64) {
+        self.batch.done += work;
+    }
+
+    /// Counts items that are known to be stored without reading them again.
+    pub fn skip_unchanged(&mut self, count: usize) {
+        self.report.tally.unchanged += count;
+    }
+
+    pub fn fail(&mut self, path: impl ToString, reason: impl ToString) {
+        self.report.failed.push(Failure { path: path.to_string(), reason: reason.to_string() });
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let batch = Batch { items: std::mem::take(&mut self.batch.items), ..self.batch };
+        (self.bytes, self.most_jobs) = (0, BATCH_JOBS.min(2 * self.most_jobs));
+        self.sender.send(batch).map_err(|_| Error::Refused("the store stopped taking data".into()))
+    }
+}
+
+/// Runs everything that `produce` feeds. `committed` is called after each batch, and may block
+/// to hold the pipeline back.
+pub fn run(
+    store: &Store,
+    now: Timestamp,
+    committed: &(dyn Fn(Progress<'_>) + Sync),
+    produce: impl FnOnce(&mut Feed) -> Result<()>,
+) -> Result<Report> {
+    let (sender, jobs) = sync_channel(0);
+    let (parsed_sender, parsed) = sync_channel(0);
+    let writer = Store::open(store.path())?;
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            jobs.into_iter().try_for_each(|batch| parsed_sender.send(parse(batch))).is_ok()
+        });
+        let writing = scope.spawn(move || write(&writer, now, &parsed, committed));
+        let batch = Batch { items: Vec::new(), done: 0, total: 0 };
+        let mut feed = Feed {
+            batch,
+            bytes: 0,
+            most_jobs: FIRST_BATCH_JOBS,
+            sender,
+            report: Report::default(),
+        };
+        let produced = produce(&mut feed);
+        let produced =
+            if feed.batch.items.is_empty() { produced } else { feed.flush().and(produced) };
+        let fed = std::mem::take(&mut feed.report);
+        drop(feed);
+        // The writer's error is the cause of the feeder's, so it comes first.
+        let mut report = writing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        report.tally.unchanged += fed.tally.unchanged;
+        report.failed.extend(fed.failed);
+        produced.map(|()| report)
+    })
+}
+
+fn parse(batch: Batch<Job>) -> Batch<Parsed> {
+    let run = |(source, job): (Arc<Source>, Job)| {
+        let mut parsed = Parsed::default();
+        if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| job(&mut parsed))).is_err() {
+            parsed.fail(
+                "an item could not be read because of a fault in hub; please report it".into(),
+            );
+        }
+        (source, parsed)
+    };
+    // A few jobs are done before a pool of threads has started.
+    let items = if batch.items.len() < 8 {
+        batch.items.into_iter().map(run).collect()
+    } else {
+        batch.items.into_par_iter().map(run).collect()
+    };
+    Batch { items, done: batch.done, total: batch.total }
+}
+
+fn write(
+    store: &Store,
+    now: Timestamp,
+    batches: &Receiver<Batch<Parsed>>,
+    committed: &(dyn Fn(Progress<'_>) + Sync),
+) -> Result<Report> {
+    let mut report = Report::default();
+    for batch in batches {
+        let changes = batch.items.into_iter().map(|(source, parsed)| {
+            let named = |reason| Failure { path: source.name.clone(), reason };
+            report.failed.extend(parsed.failed.into_iter().map(named));
+            report.warnings.extend(parsed.warnings.into_iter().map(named));
+            (source, parsed.changes)
+        });
+        store.apply(changes, now, &mut report.tally)?;
+        committed(Progress { tally: &report.tally, done: batch.done, total: batch.total });
+    }
+    Ok(report)
+}

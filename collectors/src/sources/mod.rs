@@ -1,0 +1,51 @@
+//! Standing sources: places that are read again at every sync.
+
+pub mod maildir;
+pub(crate) mod mbox_file;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use hub::Result;
+use hub::store::{Source, Store};
+use serde::{Deserialize, Serialize};
+
+use crate::pipeline::Feed;
+
+/// A source's entry in the configuration.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
+pub enum Settings {
+    Maildir { path: PathBuf },
+}
+
+impl Settings {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Maildir { .. } => "maildir",
+        }
+    }
+
+    /// Where it is, for people.
+    pub fn location(&self) -> String {
+        match self {
+            Self::Maildir { path } => path.display().to_string(),
+        }
+    }
+
+    /// Whether it can be read, without reading it.
+    pub fn test(&self) -> Result<(), String> {
+        match self {
+            Self::Maildir { path } => maildir::folders(path).map(drop),
+        }
+    }
+
+    /// Feeds what changed since the last run, then whether the run succeeded.
+    pub fn collect(&self, name: &str, store: &Store, feed: &mut Feed) -> Result<()> {
+        let source =
+            Arc::new(Source { name: name.into(), kind: self.kind().into(), standing: true });
+        match self {
+            Self::Maildir { path } => maildir::collect(path, &source, store, feed),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Files and locks that only the owner can open.
+
+use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::io::Write;
+use std::path::Path;
+
+use crate::{AtPath, Result};
+
+/// Creates a folder and its missing parents, for the owner alone.
+pub fn create_folder(path: &Path) -> Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).at(path)
+}
+
+/// Options for writing a file that, if new, only the owner can read.
+pub fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true);
+    options
+}
+
+/// Replaces a file in one step, so that no reader sees half of it.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let mut file = tempfile::NamedTempFile::new_in(folder).at(path)?;
+    file.write_all(bytes).at(path)?;
+    file.persist(path).map_err(|failure| failure.error).at(path)?;
+    Ok(())
+}
+
+/// Removes a file or a whole folder. One that is already gone is no error.
+pub fn remove(path: &Path) -> Result<()> {
+    let removal =
+        if path.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) };
+    match removal {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        other => other.at(path),
+    }
+}
+
+/// A lock between processes. The system frees it when its holder ends, however that happens.
+#[derive(Debug)]
+pub struct Lock(#[expect(dead_code, reason = "closing the file frees the lock")] File);
+
+impl Lock {
+    pub fn wait(path: &Path) -> Result<Self> {
+        let file = Self::open(path)?;
+        file.lock().at(path)?;
+        Ok(Self(file))
+    }
+
+    /// The lock, or `None` if someone else holds it.
+    pub fn attempt(path: &Path) -> Result<Option<Self>> {
+        let file = Self::open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error).at(path),
+        }
+    }
+
+    fn open(path: &Path) -> Result<File> {
+        path.parent().map_or(Ok(()), create_folder)?;
+        private().create(true).truncate(false).open(path).at(path)
+    }
+}

@@ -1,0 +1,24 @@
+//! What the hub knows: signals, the SQLite store, the Markdown mirror and the views.
+
+pub mod agenda;
+pub mod attention;
+pub mod briefing;
+pub mod calendar;
+mod clock;
+mod error;
+pub mod files;
+mod id;
+pub mod label;
+pub mod mail;
+pub mod metric;
+pub mod mirror;
+pub mod quotes;
+mod signal;
+pub mod store;
+pub mod tasks;
+pub mod text;
+
+pub use clock::Clock;
+pub use error::{AtPath, Error, Result};
+pub use id::{Digest, Id};
+pub use signal::{Body, Content, Dated, Details, Draft, Format, Key, Kind, Link, Seq, Signal};

@@ -1,0 +1,159 @@
+//! Numbers over time: their names, their units and how a day's samples become one value.
+
+use jiff::civil::{Date, Time};
+use serde::{Deserialize, Serialize};
+
+use crate::text;
+
+/// One measurement. Its day and time are the owner's wall clock and never shift afterwards.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample {
+    pub day: Date,
+    pub time: Time,
+    pub value: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Day {
+    pub date: Date,
+    pub value: f64,
+}
+
+/// A metric as a column header or the owner names it, such as "Weight (lb)".
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Name {
+    pub name: String,
+    /// The unit as given, in lower case.
+    pub unit: Option<String>,
+}
+
+impl Name {
+    /// `None` if `text` has no letter or digit.
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = text::one_line(text).to_lowercase();
+        let bracketed = text.strip_suffix([')', ']']).and_then(|text| text.rsplit_once(['(', '[']));
+        let suffixed =
+            text.rsplit_once(['_', ' ', '-']).filter(|(_, unit)| convert(unit).0 == "kg");
+        let (name, unit) = match bracketed.or(suffixed) {
+            Some((name, unit)) if is_unit(unit.trim()) && !is_minimum(name, unit) => {
+                (name, Some(unit.trim().to_owned()))
+            }
+            _ => (text.as_str(), None),
+        };
+        let name = text::slug(name, 80);
+        (!name.is_empty()).then_some(Self { name, unit })
+    }
+}
+
+/// In "Pulse (min)" the brackets hold no unit of time.
+fn is_minimum(name: &str, unit: &str) -> bool {
+    unit == "min" && ["pulse", "rate", "temp", "pressure"].iter().any(|level| name.contains(level))
+}
+
+/// Spellings of a unit, the unit it is stored in, and the factor between them.
+const UNITS: [(&str, &str, f64); 9] = [
+    ("kg kgs kilo kilos kilograms", "kg", 1.0),
+    ("lb lbs pound pounds", "kg", 0.453_592_37),
+    ("st stone", "kg", 6.350_293_18),
+    ("km kilometers kilometres", "km", 1.0),
+    ("mi mile miles", "km", 1.609_344),
+    ("m meter meters metres", "km", 0.001),
+    ("min mins minute minutes minuten", "min", 1.0),
+    ("h hr hrs hour hours std stunden heures horas", "min", 60.0),
+    ("s sec secs seconds", "min", 1.0 / 60.0),
+];
+
+/// Units that are stored as they are. Other words in brackets are part of the name, so that
+/// "Pressure (morning)" and "Pressure (evening)" stay two metrics.
+const PLAIN_UNITS: &str =
+    "% bpm kcal cal kj ml l g mg cm mm in ms mmhg °c °f c f mg/dl mmol/l count count/min kwh km/h";
+
+fn conversion(unit: &str) -> Option<(&'static str, f64)> {
+    let known = UNITS.iter().find(|(spellings, ..)| spellings.split(' ').any(|s| s == unit));
+    known.map(|&(_, stored, factor)| (stored, factor))
+}
+
+pub fn is_unit(word: &str) -> bool {
+    conversion(word).is_some() || PLAIN_UNITS.split(' ').any(|unit| unit == word)
+}
+
+/// The unit in which values given in `unit` are stored, and the factor that takes them there.
+pub fn convert(unit: &str) -> (&str, f64) {
+    conversion(unit).unwrap_or((unit, 1.0))
+}
+
+/// How several samples of one day become the day's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Combine {
+    /// Amounts, such as steps.
+    Sum,
+    /// Levels, such as weight.
+    Mean,
+}
+
+impl Combine {
+    pub fn of(name: &str, stored_unit: Option<&str>) -> Self {
+        const LEVELS: &str = "avg average mean min max rate score quality goal pace speed height";
+        const AMOUNTS: &str = "sleep distance calories energy water coffee caffeine drinks cups \
+            glasses floors minutes hours duration pages reps pushups lifted spent count";
+        let has =
+            |words: &str| name.split('-').any(|word| words.split_whitespace().any(|w| w == word));
+        let amount_unit =
+            matches!(stored_unit, Some("km" | "min" | "kcal" | "cal" | "kj" | "ml" | "l"));
+        if !has(LEVELS) && (amount_unit || has(AMOUNTS) || is_count(name)) {
+            Self::Sum
+        } else {
+            Self::Mean
+        }
+    }
+}
+
+/// Whether a metric only takes whole numbers, so that "8.120" cannot be a fraction.
+pub fn is_count(name: &str) -> bool {
+    name.split('-').any(|word| matches!(word, "steps" | "step" | "schritte" | "pas" | "pasos"))
+}
+
+/// A value with its unit, for people: "7 h 20 min", "79.6 kg".
+pub fn display(value: f64, unit: Option<&str>) -> String {
+    match unit {
+        Some("min") if value >= 120.0 => {
+            let minutes = value.round() as i64;
+            format!("{} h {:02} min", minutes / 60, minutes % 60)
+        }
+        Some(unit) => format!("{} {unit}", text::number(value)),
+        None => text::number(value),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> (String, Option<String>) {
+        let name = Name::parse(text).unwrap();
+        (name.name, name.unit)
+    }
+
+    #[test]
+    fn a_header_splits_into_name_and_unit() {
+        assert_eq!(parse("Weight (LB)"), ("weight".into(), Some("lb".into())));
+        assert_eq!(parse("weight_kg"), ("weight".into(), Some("kg".into())));
+        assert_eq!(
+            parse("Resting Heart Rate [bpm]"),
+            ("resting-heart-rate".into(), Some("bpm".into()))
+        );
+        assert_eq!(parse("Pressure (evening)"), ("pressure-evening".into(), None));
+        assert_eq!(parse("Pulse (min)"), ("pulse-min".into(), None));
+        assert_eq!(parse("Sleep (min)"), ("sleep".into(), Some("min".into())));
+        assert_eq!(Name::parse("#"), None);
+    }
+
+    #[test]
+    fn amounts_add_up_and_levels_do_not() {
+        assert_eq!(Combine::of("steps", None), Combine::Sum);
+        assert_eq!(Combine::of("run", Some("km")), Combine::Sum);
+        assert_eq!(Combine::of("sleep-score", None), Combine::Mean);
+        assert_eq!(Combine::of("weight", Some("kg")), Combine::Mean);
+    }
+}

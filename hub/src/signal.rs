@@ -1,0 +1,166 @@
+//! A signal is one thing in the owner's life: a mail, an event series, a task or a note.
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+use serde::{Deserialize, Serialize};
+
+use crate::calendar::Series;
+use crate::mail::Mail;
+use crate::tasks::Task;
+use crate::{Digest, Id};
+
+/// A row's number in the store. It means nothing outside one home.
+pub type Key = i64;
+/// A position in the store's sequence of changes.
+pub type Seq = i64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Mail,
+    Event,
+    Task,
+    Note,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Mail => "mail",
+            Self::Event => "event",
+            Self::Task => "task",
+            Self::Note => "note",
+        }
+    }
+}
+
+/// How a signal's original bytes are read, which lets a later parser read them again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    Mime,
+    Ics,
+    TodoTxt,
+    Checkbox,
+    Markdown,
+}
+
+/// An instant with the offset it was written in, so the mirror needs no time zone setting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dated {
+    pub instant: Timestamp,
+    pub offset: Offset,
+}
+
+impl Dated {
+    pub fn utc(instant: Timestamp) -> Self {
+        Self { instant, offset: Offset::UTC }
+    }
+
+    pub fn wall_clock(&self) -> DateTime {
+        self.offset.to_datetime(self.instant)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Details {
+    Mail(Mail),
+    Event(Series),
+    Task(Task),
+    Note,
+}
+
+impl Details {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Mail(_) => Kind::Mail,
+            Self::Event(_) => Kind::Event,
+            Self::Task(_) => Kind::Task,
+            Self::Note => Kind::Note,
+        }
+    }
+}
+
+/// What a reader sees of a signal.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Body {
+    pub text: String,
+    /// Links that HTML hid behind words. They are not text, so they are not searched.
+    pub links: Vec<Link>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Link {
+    pub label: String,
+    pub url: String,
+}
+
+/// Everything derived from a signal's original bytes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Content {
+    pub title: String,
+    pub date: Option<Dated>,
+    pub details: Details,
+    pub body: Body,
+}
+
+/// A signal on its way into the store.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    /// Equal for every copy and every version of one thing.
+    pub identity: Digest,
+    /// Differs between versions. `None` for what never changes, where the first copy stays.
+    pub version: Option<Digest>,
+    pub format: Format,
+    pub raw: Vec<u8>,
+    pub content: Content,
+    /// The date to use if the content has none, such as a note's file time.
+    pub found: Option<Dated>,
+}
+
+impl Draft {
+    pub fn unchanging(identity: Digest, format: Format, raw: Vec<u8>, content: Content) -> Self {
+        Self { identity, version: None, format, raw, content, found: None }
+    }
+
+    /// Something that keeps its identity through edits. Other bytes are another version.
+    pub fn editable(identity: Digest, format: Format, raw: Vec<u8>, content: Content) -> Self {
+        Self { version: Some(Digest::of(&raw)), ..Self::unchanging(identity, format, raw, content) }
+    }
+}
+
+/// A stored signal, without its body and original bytes.
+#[derive(Clone, Debug)]
+pub struct Signal {
+    pub key: Key,
+    pub id: Id,
+    pub seq: Seq,
+    /// The mirror file it is written in: its thread, its task list, or its own.
+    pub document: Key,
+    pub title: String,
+    pub date: Option<Dated>,
+    pub details: Details,
+    /// The size of the original, in bytes.
+    pub size: i64,
+    /// Whether it has disappeared from every place where it was seen.
+    pub removed: bool,
+}
+
+impl Signal {
+    pub fn kind(&self) -> Kind {
+        self.details.kind()
+    }
+
+    pub fn mail(&self) -> Option<&Mail> {
+        match &self.details {
+            Details::Mail(mail) => Some(mail),
+            _ => None,
+        }
+    }
+
+    pub fn instant(&self) -> Option<Timestamp> {
+        self.date.map(|date| date.instant)
+    }
+}

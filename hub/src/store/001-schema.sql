@@ -1,0 +1,119 @@
+-- Instants are seconds since 1970 in UTC. Days are numbers like 20250303.
+
+CREATE TABLE state (
+    -- Random, so that a mirror or index made from another store is recognised.
+    lineage TEXT NOT NULL,
+    -- The number of the latest change.
+    seq INTEGER NOT NULL
+) STRICT;
+INSERT INTO state VALUES (lower(hex(randomblob(8))), 0);
+
+CREATE TABLE sources (
+    key INTEGER PRIMARY KEY,
+    -- The owner's name for a standing source, or the path of an import.
+    name TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    standing INTEGER NOT NULL,
+    -- Where the collector stopped, in a form of its own.
+    cursor TEXT,
+    last_success INTEGER,
+    error TEXT
+) STRICT;
+CREATE INDEX sources_watched ON sources (name) WHERE standing OR error IS NOT NULL;
+
+-- One mirror file each. A document with nothing in it tells the mirror to delete its path.
+CREATE TABLE documents (
+    key INTEGER PRIMARY KEY,
+    path TEXT NOT NULL,
+    -- Set for documents that are found by name: task lists and months of metrics.
+    name TEXT,
+    seq INTEGER NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX documents_by_name ON documents (name) WHERE name IS NOT NULL;
+CREATE INDEX documents_by_seq ON documents (seq);
+
+CREATE TABLE signals (
+    key INTEGER PRIMARY KEY,
+    id INTEGER NOT NULL UNIQUE,
+    identity BLOB NOT NULL,
+    seq INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    document INTEGER NOT NULL,
+    removed INTEGER NOT NULL DEFAULT 0,
+    -- Of the original bytes.
+    format TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    sha256 BLOB NOT NULL,
+    -- Null for what never changes. It leaves out noise such as DTSTAMP, unlike sha256.
+    version INTEGER,
+    -- The rest is derived from the original, by this version of the parsers.
+    derivation INTEGER NOT NULL,
+    date INTEGER,
+    utc_offset INTEGER,
+    -- When an event series is over. The largest integer for an open task; otherwise null.
+    current_until INTEGER,
+    title TEXT NOT NULL,
+    details TEXT NOT NULL
+) STRICT;
+CREATE INDEX signals_by_seq ON signals (seq);
+CREATE INDEX signals_by_document ON signals (document, date, id);
+CREATE INDEX signals_by_date ON signals (kind, date);
+CREATE INDEX signals_by_derivation ON signals (derivation);
+CREATE INDEX signals_current ON signals (kind, current_until) WHERE current_until IS NOT NULL;
+
+-- Compressed with zstd. The body comes first, so reading it skips the attachments in the original.
+CREATE TABLE contents (
+    signal INTEGER PRIMARY KEY,
+    body BLOB NOT NULL,
+    original BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE places (
+    source INTEGER NOT NULL,
+    -- The signal's name in its source: a file name, a UID.
+    locator TEXT NOT NULL,
+    signal INTEGER NOT NULL,
+    -- The version last seen here, so that an old copy does not undo a newer one.
+    version INTEGER,
+    -- One a line.
+    labels TEXT NOT NULL,
+    gone INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (source, locator)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX places_by_signal ON places (signal);
+
+-- Which mail first used a Message-ID: as its own (with its topic) or as a reference (topic 0).
+CREATE TABLE thread_links (
+    message_id INTEGER NOT NULL,
+    topic INTEGER NOT NULL,
+    signal INTEGER NOT NULL,
+    PRIMARY KEY (message_id, topic)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE metrics (
+    key INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    unit TEXT,
+    -- The unit the owner last gave, which a bare number is taken to be in.
+    given_unit TEXT,
+    combine TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE samples (
+    metric INTEGER NOT NULL,
+    day INTEGER NOT NULL,
+    source INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    -- Seconds since the owner's midnight.
+    time INTEGER NOT NULL,
+    value REAL NOT NULL,
+    PRIMARY KEY (metric, day, source, position)
+) STRICT, WITHOUT ROWID;
+
+-- Each day's one value, so that reading a year never depends on how many samples it has.
+CREATE TABLE metric_days (
+    metric INTEGER NOT NULL,
+    day INTEGER NOT NULL,
+    value REAL NOT NULL,
+    PRIMARY KEY (metric, day)
+) STRICT, WITHOUT ROWID;

@@ -1,0 +1,63 @@
+//! What collectors tell the store.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use super::Packed;
+use crate::metric::{Name, Sample};
+use crate::{Id, Key};
+
+/// Somewhere that signals come from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    pub name: String,
+    pub kind: String,
+    /// Whether it is expected to stay fresh. An import is an archive, which cannot go stale by age.
+    pub standing: bool,
+}
+
+/// A signal, seen at a place in a source.
+#[derive(Debug)]
+pub struct Sighting {
+    /// The signal's name in its source. `None` if it has none, as in an mbox.
+    pub locator: Option<String>,
+    pub labels: Vec<String>,
+    pub signal: Packed,
+}
+
+#[derive(Debug)]
+pub enum Change {
+    Put(Box<Sighting>),
+    Relabel {
+        locator: String,
+        labels: Vec<String>,
+    },
+    /// This place is gone upstream. Its signal is flagged, not erased.
+    Remove {
+        locator: String,
+    },
+    /// Ends a snapshot: every place that is not in this complete listing is gone.
+    Retain(HashSet<String>),
+    /// Replaces what the source has for a metric on the days of these samples.
+    ReplaceSamples(Name, Vec<Sample>),
+    AddSample(Name, Sample),
+    /// The same signal, read again from its original by the current parsers.
+    Derive(Key, Box<Packed>),
+    /// Where to resume. It commits together with the changes before it.
+    Cursor(Option<String>),
+    Succeeded,
+    Failed(String),
+}
+
+/// What a run of changes did. Signals and metric samples both count.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Tally {
+    pub added: usize,
+    pub updated: usize,
+    pub unchanged: usize,
+    pub removed: usize,
+    /// The last signal that was put.
+    #[serde(skip)]
+    pub last: Option<Id>,
+}

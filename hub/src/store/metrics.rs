@@ -1,0 +1,61 @@
+//! Reading metrics.
+
+use std::ops::Range;
+
+use jiff::civil::Date;
+use rusqlite::{Params, params};
+
+use super::{Store, damaged, from_word};
+use crate::metric::{Combine, Day};
+use crate::{Key, Result};
+
+#[derive(Clone, Debug)]
+pub struct Metric {
+    pub key: Key,
+    pub name: String,
+    /// The unit of the stored values: kg, km, min, or whatever was given.
+    pub unit: Option<String>,
+    pub(super) given_unit: Option<String>,
+    pub combine: Combine,
+}
+
+pub(super) fn day_number(day: Date) -> i32 {
+    i32::from(day.year()) * 10_000 + i32::from(day.month()) * 100 + i32::from(day.day())
+}
+
+impl Store {
+    fn select_metrics(&self, clause: &str, params: impl Params) -> Result<Vec<Metric>> {
+        self.rows(
+            &format!("SELECT key, name, unit, given_unit, combine FROM metrics {clause}"),
+            params,
+            |row| {
+                Ok(Metric {
+                    key: row.get(0)?,
+                    name: row.get(1)?,
+                    unit: row.get(2)?,
+                    given_unit: row.get(3)?,
+                    combine: from_word(row.get(4)?)?,
+                })
+            },
+        )
+    }
+
+    pub fn metrics(&self) -> Result<Vec<Metric>> {
+        self.select_metrics("ORDER BY name", [])
+    }
+
+    pub fn metric(&self, name: &str) -> Result<Option<Metric>> {
+        Ok(self.select_metrics("WHERE name = ?", [name])?.pop())
+    }
+
+    /// The days in `range` that have a value, in order.
+    pub fn metric_days(&self, metric: &Metric, range: Range<Date>) -> Result<Vec<Day>> {
+        let sql = "SELECT day, value FROM metric_days WHERE metric = ? AND day >= ? AND day < ? ORDER BY day";
+        self.rows(sql, params![metric.key, day_number(range.start), day_number(range.end)], |row| {
+            let day: i32 = row.get(0)?;
+            let date = Date::new((day / 10_000) as i16, (day / 100 % 100) as i8, (day % 100) as i8)
+                .map_err(damaged)?;
+            Ok(Day { date, value: row.get(1)? })
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! One batch of changes as one transaction.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use rusqlite::{Transaction, TransactionBehavior, params};
+
+use super::{Change, Source, Store, Tally};
+use crate::{Key, Result, Seq};
+
+pub(super) struct Writer<'a> {
+    pub store: &'a Store,
+    pub tally: &'a mut Tally,
+    seq: Seq,
+    /// Documents whose mirror file this batch changes.
+    pub touched: BTreeSet<Key>,
+}
+
+/// A source with its row.
+#[derive(Clone, Copy)]
+pub(super) struct Origin<'a> {
+    pub key: Key,
+    pub name: &'a str,
+}
+
+impl Store {
+    /// Applies all of `batch` durably, or none of it, and adds what it did to `tally`.
+    pub fn apply<S: AsRef<Source>>(
+        &self,
+        batch: impl IntoIterator<Item = (S, Vec<Change>)>,
+        now: Timestamp,
+        tally: &mut Tally,
+    ) -> Result<()> {
+        let _turn = self.take_turn()?;
+        self.sql.execute_batch("PRAGMA synchronous = FULL; PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 4000;")?;
+        let transaction = Transaction::new_unchecked(&self.sql, TransactionBehavior::Immediate)?;
+        let seq = self.position()?.seq;
+        let mut writer = Writer { store: self, tally, seq, touched: BTreeSet::new() };
+        for (source, changes) in batch {
+            let source = source.as_ref();
+            let key = self.enter_source(source)?;
+            for change in changes {
+                writer.apply(Origin { key, name: &source.name }, change, now)?;
+            }
+        }
+        writer.close_documents()?;
+        if writer.seq != seq {
+            self.run("UPDATE state SET seq = ?", [writer.seq])?;
+        }
+        Ok(transaction.commit()?)
+    }
+}
+
+impl AsRef<Source> for Source {
+    fn as_ref(&self) -> &Source {
+        self
+    }
+}
+
+impl Writer<'_> {
+    pub fn next_seq(&mut self) -> Seq {
+        self.seq += 1;
+        self.seq
+    }
+
+    fn apply(&mut self, source: Origin<'_>, change: Change, now: Timestamp) -> Result<()> {
+        let set = |columns: &str, value: &dyn rusqlite::ToSql| {
+            self.store
+                .run(
+                    &format!("UPDATE sources SET {columns} WHERE key = ?"),
+                    params![value, source.key],
+                )
+                .map(drop)
+        };
+        match change {
+            Change::Put(sighting) => self.put(source, *sighting),
+            Change::Relabel { locator, labels } => self.relabel(source.key, &locator, &labels),
+            Change::Remove { locator } => self.remove(source.key, &locator),
+            Change::Retain(listing) => self.retain(source.key, &listing),
+            Change::ReplaceSamples(name, samples) => {
+                self.replace_samples(source.key, &name, samples)
+            }
+            Change::AddSample(name, sample) => self.add_sample(source.key, &name, sample),
+            Change::Derive(key, signal) => self.derive(key, &signal),
+            Change::Cursor(cursor) => set("cursor = ?", &cursor),
+            Change::Succeeded => set("last_success = ?, error = NULL", &now.as_second()),
+            Change::Failed(error) => set("error = ?", &error),
+        }
+    }
+}
