@@ -19,6 +19,7 @@ pub fn again(store: &Store, before: u32, most: usize, feed: &mut Feed) -> Result
         let Some(end) = signals.last() else { break };
         (last, fed) = (end.key, fed + signals.len());
         for signal in signals {
+            feed.advance(1);
             let original = match store.original(signal.key) {
                 Ok(original) => original,
                 Err(error) => {

@@ -160,6 +160,24 @@ impl Signal {
         }
     }
 
+    /// In a word or two: "removed", "done", "due 2025-03-20", "repeats", or nothing.
+    pub fn state(&self) -> String {
+        match &self.details {
+            _ if self.removed => "removed".into(),
+            Details::Task(task) if task.done => "done".into(),
+            Details::Task(Task { due: Some(due), .. }) => format!("due {due}"),
+            Details::Event(series) if series.entries.iter().all(|entry| entry.cancelled) => {
+                "cancelled".into()
+            }
+            Details::Event(series)
+                if series.entries.iter().any(|entry| !entry.rules.is_empty()) =>
+            {
+                "repeats".into()
+            }
+            _ => String::new(),
+        }
+    }
+
     pub fn instant(&self) -> Option<Timestamp> {
         self.date.map(|date| date.instant)
     }

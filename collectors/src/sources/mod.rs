@@ -3,11 +3,12 @@
 pub mod maildir;
 pub(crate) mod mbox_file;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use hub::Result;
-use hub::store::{Source, Store};
+use hub::store::{Change, Source, SourceState, Store};
 use serde::{Deserialize, Serialize};
 
 use crate::pipeline::Feed;
@@ -49,3 +50,14 @@ impl Settings {
         }
     }
 }
+
+/// Flags everything that a source held as gone from it, and ends its alarms.
+pub fn retire(state: SourceState, feed: &mut Feed) {
+    let source = Arc::new(Source { name: state.name, kind: RETIRED.into(), standing: false });
+    for change in [Change::Retain(HashSet::new()), Change::Cursor(None), Change::Succeeded] {
+        feed.change(&source, change);
+    }
+}
+
+/// The kind of a source that is no longer read.
+pub const RETIRED: &str = "removed";

@@ -98,7 +98,7 @@ pub fn judge(store: &Store, clock: &Clock, configured: &[String]) -> Result<Atte
 
 fn item(verdict: rules::Verdict<'_>, members: &[Signal], clock: &Clock) -> Item {
     let date = verdict.signal.instant().unwrap_or(clock.now);
-    let (who, when) = (verdict.who, clock.name_day(clock.local(date).date()));
+    let who = verdict.who;
     let why = match verdict.reason {
         Reason::FailedPayment => format!("{who} could not take a payment"),
         Reason::ChangedPlan => format!("{who} changed or cancelled a plan"),
@@ -108,7 +108,7 @@ fn item(verdict: rules::Verdict<'_>, members: &[Signal], clock: &Clock) -> Item 
         Reason::Invitation => format!("{who} invited you"),
         Reason::Bill => format!("{who} sent a bill"),
         Reason::Deadline => format!("{who} needs you to act"),
-        Reason::Waiting => format!("You asked {who} {when} and have no answer"),
+        Reason::Waiting => format!("You asked {who} and have no answer"),
     };
     Item {
         id: verdict.signal.id,

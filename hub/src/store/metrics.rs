@@ -6,8 +6,8 @@ use jiff::civil::Date;
 use rusqlite::{Params, params};
 
 use super::{Store, damaged, from_word};
-use crate::metric::{Combine, Day};
-use crate::{Key, Result};
+use crate::metric::{Combine, Day, Name, convert};
+use crate::{Key, Result, text};
 
 #[derive(Clone, Debug)]
 pub struct Metric {
@@ -46,6 +46,19 @@ impl Store {
 
     pub fn metric(&self, name: &str) -> Result<Option<Metric>> {
         Ok(self.select_metrics("WHERE name = ?", [name])?.pop())
+    }
+
+    /// The name under which values for `name` are kept. Numbers in different or unknown units
+    /// never meet in one metric: a second unit gets a metric of its own, such as `water-in-ml`.
+    pub fn metric_for(&self, name: Name) -> Result<Name> {
+        match (self.metric(&name.name)?, name.unit.as_deref().map(|unit| convert(unit).0)) {
+            (Some(known), Some(unit)) if known.unit.as_deref() != Some(unit) => {
+                let apart =
+                    format!("{}-in-{}", name.name, text::slug(&unit.replace('%', "percent"), 20));
+                self.metric_for(Name { name: apart, ..name })
+            }
+            _ => Ok(name),
+        }
     }
 
     /// The days in `range` that have a value, in order.

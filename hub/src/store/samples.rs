@@ -7,7 +7,7 @@ use super::metrics::day_number;
 use super::writer::Writer;
 use super::{Metric, damaged, to_word};
 use crate::metric::{self, Combine, Name, Sample};
-use crate::{Key, Result, text};
+use crate::{Key, Result};
 
 /// A sample as stored: seconds since midnight, and its value in the metric's unit.
 type Reading = (i64, f64);
@@ -60,16 +60,8 @@ impl Writer<'_> {
 
     /// The metric that `name` means, and the factor from the given unit to its own.
     fn enter_metric(&self, name: &Name) -> Result<(Metric, f64)> {
+        let name = self.store.metric_for(name.clone())?;
         let stored_unit = name.unit.as_deref().map(|unit| metric::convert(unit).0);
-        let known = self.store.metric(&name.name)?;
-        if let (Some(known), Some(unit)) = (&known, stored_unit)
-            && known.unit.as_deref() != Some(unit)
-        {
-            // Numbers in different or unknown units must never meet in one metric.
-            let suffix = Some(text::slug(unit, 20)).filter(|slug| !slug.is_empty());
-            let apart = format!("{}-in-{}", name.name, suffix.as_deref().unwrap_or("percent"));
-            return self.enter_metric(&Name { name: apart, unit: name.unit.clone() });
-        }
         self.store.run(
             "INSERT INTO metrics (name, unit, given_unit, combine) VALUES (?1, ?2, ?3, ?4)
              ON CONFLICT DO UPDATE SET given_unit = coalesce(?3, given_unit)",

@@ -1,0 +1,157 @@
+//! The command line, derived from the registry. Exit codes are chosen here and nowhere else.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Arg, ArgMatches, Command};
+use console::style;
+
+use crate::Context;
+use crate::registry::{self, Caller, Entry, Usage};
+use crate::screen::Screen;
+
+const EXAMPLES: &str = "\
+Start with:
+  hub demo                      see it work, on an invented person's data
+  hub import PATH...            take in mail, calendars, tasks, notes and health
+  hub search WORDS              find anything
+  hub serve                     read today's briefing in a browser
+
+HUB_HOME is the folder that holds everything. HUB_NOW sets the clock.";
+
+pub fn command() -> Command {
+    let format = Arg::new("format")
+        .long("format")
+        .value_name("FORMAT")
+        .global(true)
+        .value_parser(["text", "json"]);
+    let mut root = Command::new("hub")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about("Your mail, calendar, tasks and health: mirrored, searchable, and reduced to what needs you")
+        .after_help(EXAMPLES)
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .arg(format.help("Print text for people, or one JSON object").default_value("text").display_order(100));
+    for entry in registry::entries() {
+        root = match entry.name.split_once(' ') {
+            None => root.subcommand(entry.command()),
+            Some((group, _)) if root.find_subcommand(group).is_some() => {
+                root.mut_subcommand(group, |group| group.subcommand(entry.command()))
+            }
+            Some((group, _)) => {
+                let about = format!("Set up and look after {group}s");
+                root.subcommand(
+                    Command::new(group)
+                        .about(about)
+                        .subcommand_required(true)
+                        .arg_required_else_help(true)
+                        .subcommand(entry.command()),
+                )
+            }
+        };
+    }
+    root
+}
+
+pub fn main() -> ExitCode {
+    let command = command();
+    let arguments = protect_text(&command, std::env::args_os().collect());
+    let matches = command.get_matches_from(arguments);
+    let json = matches.get_one::<String>("format").is_some_and(|format| format == "json");
+    match run(&matches, json) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            let message = hub::text::clean(&format!("{error:#}"));
+            let _ =
+                writeln!(io::stderr(), "{} {message}", style("error:").for_stderr().red().bold());
+            if json {
+                let _ = print(
+                    format!("{}\n", serde_json::json!({ "ok": false, "error": message }))
+                        .as_bytes(),
+                );
+            }
+            ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn run(matches: &ArgMatches, json: bool) -> Result<bool> {
+    let (entry, arguments) =
+        chosen(matches).ok_or_else(|| Usage("name a verb; `hub --help` lists them".into()))?;
+    let context = Context::from_environment()?;
+    let answer = entry.call(Caller::CommandLine, arguments, &context)?;
+    if json {
+        print(format!("{}\n", answer.json()?).as_bytes())?;
+    } else {
+        let clock =
+            context.clock().cloned().unwrap_or_else(|_| context.clock_in(jiff::tz::TimeZone::UTC));
+        let mut screen = Screen::new(&clock);
+        answer.show(&mut screen);
+        print(&screen.out)?;
+        let _ = io::stderr().write_all(screen.notices.as_bytes());
+    }
+    let succeeded = answer.succeeded();
+    answer.carry_on()?;
+    Ok(succeeded)
+}
+
+fn chosen(matches: &ArgMatches) -> Option<(&'static Entry, &ArgMatches)> {
+    let (first, arguments) = matches.subcommand()?;
+    let (name, arguments) =
+        arguments.subcommand().map_or((first.to_owned(), arguments), |(second, inner)| {
+            (format!("{first} {second}"), inner)
+        });
+    Some((registry::entries().into_iter().find(|entry| entry.name == name)?, arguments))
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+fn print(bytes: &[u8]) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}
+
+/// Lets free text start with a dash, as in `hub search tax -from:bank --limit 5`, by moving the
+/// options in front of it. clap alone would either refuse the dash or take the options as text.
+fn protect_text(root: &Command, arguments: Vec<OsString>) -> Vec<OsString> {
+    let verb = arguments
+        .iter()
+        .enumerate()
+        .skip(1)
+        .find_map(|(at, word)| Some((at, root.find_subcommand(word)?)));
+    let Some((at, verb)) =
+        verb.filter(|(_, verb)| verb.get_positionals().any(Arg::is_allow_hyphen_values_set))
+    else {
+        return arguments;
+    };
+    let (mut options, mut text) = (arguments[..=at].to_vec(), vec![OsString::from("--")]);
+    let mut words = arguments.into_iter().skip(at + 1);
+    while let Some(word) = words.next() {
+        let lossy = word.to_string_lossy().into_owned();
+        let name = lossy.strip_prefix("--").and_then(|rest| rest.split('=').next());
+        if lossy == "--" {
+            text.extend(&mut words);
+        } else if lossy == "-h"
+            || name.is_some_and(|name| name.starts_with(char::is_alphabetic) && !name.contains(' '))
+        {
+            let known = verb
+                .get_arguments()
+                .chain(root.get_arguments())
+                .find(|option| option.get_long().is_some_and(|long| Some(long) == name));
+            options.push(word);
+            if known.is_some_and(|option| option.get_action().takes_values())
+                && !lossy.contains('=')
+            {
+                options.extend(words.next());
+            }
+        } else {
+            text.push(word);
+        }
+    }
+    [options, text].concat()
+}

@@ -1,0 +1,91 @@
+//! `config.toml`.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, anyhow};
+use collectors::sources::Settings;
+use hub::files::{self, Lock};
+use jiff::tz::TimeZone;
+use serde::Deserialize;
+use toml_edit::DocumentMut;
+
+use crate::home::Home;
+
+const DEFAULT: &str = include_str!("config.default.toml");
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    zone: Option<String>,
+    pub addresses: Vec<String>,
+    pub stale_after_hours: Option<u16>,
+    pub mirror: MirrorConfig,
+    pub sources: BTreeMap<String, Settings>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MirrorConfig {
+    pub path: Option<PathBuf>,
+    pub months: Option<u16>,
+}
+
+impl Config {
+    pub fn load(home: &Home) -> Result<Self> {
+        read(home)?.map_or_else(|| Ok(Self::default()), |text| Self::parse(&text, home))
+    }
+
+    fn parse(text: &str, home: &Home) -> Result<Self> {
+        let mut config: Self = toml_edit::de::from_str(text)
+            .with_context(|| format!("correct {}", home.config().display()))?;
+        config.addresses.iter_mut().for_each(|address| *address = address.trim().to_lowercase());
+        Ok(config)
+    }
+
+    pub fn zone(&self) -> Result<TimeZone> {
+        self.zone.as_deref().map_or_else(
+            || Ok(TimeZone::system()),
+            |name| zone_named(name).context("correct `zone` in config.toml"),
+        )
+    }
+
+    /// Changes the file, keeping its comments. It is created if it is missing, with the system's zone.
+    pub fn edit(home: &Home, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<()> {
+        let _alone = Lock::wait(&home.lock("config"))?;
+        let old = read(home)?;
+        let mut document: DocumentMut = old
+            .as_deref()
+            .unwrap_or(DEFAULT)
+            .parse()
+            .with_context(|| format!("correct {}", home.config().display()))?;
+        if old.is_none() {
+            document["zone"] = toml_edit::value(TimeZone::system().iana_name().unwrap_or("UTC"));
+        }
+        change(&mut document)?;
+        let new = document.to_string();
+        Self::parse(&new, home)?;
+        if old.as_ref() != Some(&new) {
+            files::replace(&home.config(), new.as_bytes())?;
+        }
+        Ok(())
+    }
+}
+
+fn read(home: &Home) -> Result<Option<String>> {
+    match std::fs::read_to_string(home.config()) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other
+            .map(Some)
+            .with_context(|| format!("{} could not be read", home.config().display())),
+    }
+}
+
+pub fn zone_named(name: &str) -> Result<TimeZone> {
+    TimeZone::get(name).map_err(|_| {
+        anyhow!(
+            "{name:?} is no time zone; use an IANA name such as Europe/Berlin or America/New_York"
+        )
+    })
+}

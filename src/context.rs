@@ -1,0 +1,128 @@
+//! What every verb runs in. Each part is opened when it is first asked for.
+
+use std::cell::OnceCell;
+
+use anyhow::{Context as _, Result, bail};
+use hub::Clock;
+use hub::mirror::Mirror;
+use hub::store::{Stale, Store};
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Span, Timestamp};
+
+use crate::config::Config;
+use crate::home::Home;
+
+const STALE_AFTER_HOURS: u16 = 24;
+
+pub struct Context {
+    pub(crate) home: Home,
+    /// Set by `HUB_NOW`.
+    pub(crate) fixed_now: Option<Timestamp>,
+    config: OnceCell<Config>,
+    clock: OnceCell<Clock>,
+    store: OnceCell<Store>,
+}
+
+impl Context {
+    pub(crate) fn new(home: Home, fixed_now: Option<Timestamp>) -> Self {
+        Self {
+            home,
+            fixed_now,
+            config: OnceCell::new(),
+            clock: OnceCell::new(),
+            store: OnceCell::new(),
+        }
+    }
+
+    pub fn at(home: &std::path::Path) -> Result<Self> {
+        Ok(Self::new(Home::at(home)?, None))
+    }
+
+    pub fn from_environment() -> Result<Self> {
+        let given = std::env::var("HUB_NOW").ok().filter(|now| !now.is_empty());
+        let now = given.map(|now| {
+            now.parse()
+                .ok()
+                .with_context(|| format!("HUB_NOW is {now:?}; write it like 2025-03-03T08:00:00Z"))
+        });
+        Ok(Self::new(Home::from_environment()?, now.transpose()?))
+    }
+
+    pub(crate) fn config(&self) -> Result<&Config> {
+        cached(&self.config, || Config::load(&self.home))
+    }
+
+    pub(crate) fn clock(&self) -> Result<&Clock> {
+        cached(&self.clock, || Ok(self.clock_in(self.config()?.zone()?)))
+    }
+
+    pub(crate) fn clock_in(&self, zone: TimeZone) -> Clock {
+        let now = self.fixed_now.unwrap_or_else(Timestamp::now);
+        Clock { now: Timestamp::from_second(now.as_second()).unwrap_or(now), zone }
+    }
+
+    pub(crate) fn require_home(&self) -> Result<()> {
+        if !self.home.store().exists() {
+            bail!(
+                "there is no hub in {}; start one with `hub import PATH`, or look around with `hub demo`",
+                self.home.folder().display()
+            );
+        }
+        Ok(())
+    }
+
+    /// The store of an existing home.
+    pub(crate) fn store(&self) -> Result<&Store> {
+        cached(&self.store, || {
+            self.require_home()?;
+            Store::open(&self.home.store())
+                .with_context(|| format!("{} could not be opened", self.home.store().display()))
+        })
+    }
+
+    /// The store, in a home that is created if it is missing.
+    pub(crate) fn create_store(&self) -> Result<&Store> {
+        if !self.home.store().exists() {
+            self.home.create()?;
+            Config::edit(&self.home, |_| Ok(()))?;
+            cached(&self.store, || Ok(Store::create(&self.home.store())?))?;
+        }
+        self.store()
+    }
+
+    pub(crate) fn mirror(&self) -> Result<Mirror> {
+        let settings = &self.config()?.mirror;
+        let since = settings.months.map(|months| {
+            anyhow::Ok(
+                self.clock()?.today().first_of_month().saturating_sub(Span::new().months(months)),
+            )
+        });
+        let path = settings.path.as_deref().unwrap_or("mirror".as_ref());
+        let in_user_home =
+            path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        Ok(Mirror {
+            folder: in_user_home.unwrap_or_else(|| self.home.folder().join(path)),
+            since: since.transpose()?,
+            state: self.home.mirror_state(),
+        })
+    }
+
+    pub(crate) fn stale(&self) -> Result<Vec<Stale>> {
+        let config = self.config()?;
+        let patience = SignedDuration::from_hours(
+            config.stale_after_hours.unwrap_or(STALE_AFTER_HOURS).into(),
+        );
+        Ok(self.store()?.stale(
+            config.sources.keys().map(String::as_str),
+            self.clock()?.now,
+            patience,
+        )?)
+    }
+}
+
+fn cached<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(made) => Ok(made),
+        None => make().map(|made| cell.get_or_init(|| made)),
+    }
+}

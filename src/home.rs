@@ -1,0 +1,73 @@
+//! Where everything is inside the home folder.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use etcetera::BaseStrategy;
+
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+impl Home {
+    pub fn at(folder: &Path) -> Result<Self> {
+        Ok(Self(std::path::absolute(folder)?))
+    }
+
+    /// `HUB_HOME`, or `personal-hub` in the user's data directory.
+    pub fn from_environment() -> Result<Self> {
+        match std::env::var_os("HUB_HOME").filter(|folder| !folder.is_empty()) {
+            Some(folder) => Self::at(Path::new(&folder)),
+            None => {
+                let folders = etcetera::choose_base_strategy()
+                    .context("there is no home directory; set HUB_HOME")?;
+                Self::at(&folders.data_dir().join("personal-hub"))
+            }
+        }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    pub fn store(&self) -> PathBuf {
+        self.0.join("hub.db")
+    }
+
+    pub fn index(&self) -> PathBuf {
+        self.0.join("index")
+    }
+
+    pub fn mirror_state(&self) -> PathBuf {
+        self.0.join("mirror.json")
+    }
+
+    pub fn site(&self) -> PathBuf {
+        self.0.join("site")
+    }
+
+    pub fn lock(&self, name: &str) -> PathBuf {
+        self.0.join("locks").join(name)
+    }
+
+    /// Creates the folder if it is missing, and closes it to everyone but the owner.
+    pub fn create(&self) -> Result<()> {
+        hub::files::create_folder(&self.0)?;
+        #[cfg(unix)]
+        std::fs::set_permissions(&self.0, std::os::unix::fs::PermissionsExt::from_mode(0o700))
+            .with_context(|| format!("{} could not be made private", self.0.display()))?;
+        Ok(())
+    }
+
+    /// Whether other users may look into the folder.
+    pub fn is_exposed(&self) -> Result<bool> {
+        let permissions = std::fs::metadata(&self.0)?.permissions();
+        #[cfg(unix)]
+        return Ok(std::os::unix::fs::PermissionsExt::mode(&permissions) & 0o077 != 0);
+        #[cfg(not(unix))]
+        Ok(false)
+    }
+}

@@ -1,0 +1,15 @@
+//! The `hub` program: one registry of verbs, and the wiring between the crates that do the work.
+
+pub mod cli;
+mod config;
+mod context;
+mod day;
+mod demo;
+mod follow;
+mod home;
+mod intake;
+pub mod registry;
+mod screen;
+mod verbs;
+
+pub use context::Context;

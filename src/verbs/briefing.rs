@@ -1,0 +1,98 @@
+use anyhow::Result;
+use console::style;
+use hub::briefing::Briefing;
+use reports::{BriefingView, EventView, ItemView, Listed};
+
+use crate::Context;
+use crate::registry::{Class, Outcome, Verb, register};
+use crate::screen::{Screen, alarm, dim};
+
+/// Say what needs you today, what you are waiting for, and what is planned
+#[derive(clap::Args)]
+pub struct Brief {}
+register!(Brief);
+
+impl Verb for Brief {
+    const NAME: &'static str = "briefing";
+    const CLASS: Class = Class::Read;
+    type Output = Briefing;
+
+    fn run(self, context: &Context) -> Result<Briefing> {
+        Ok(Briefing::gather(
+            context.store()?,
+            context.clock()?,
+            &context.config()?.addresses,
+            context.stale()?,
+        )?)
+    }
+}
+
+impl Outcome for Briefing {
+    fn show(&self, screen: &mut Screen<'_>) {
+        let view = BriefingView::new(self, screen.clock);
+        screen.heading(&format!("{}: {}", view.date, view.headline));
+        section(screen, "Needs you", &view.needs_you, items);
+        section(screen, "Today", &view.today, |screen, events| {
+            screen.table("  ", events.iter().map(|one| event("", one)), &[])
+        });
+        section(screen, "Tasks", &view.tasks, |screen, tasks| {
+            let rows = tasks.iter().map(|task| {
+                [
+                    dim(task.id),
+                    if task.overdue { alarm(&task.due) } else { task.due.clone() },
+                    task.title.clone(),
+                ]
+            });
+            screen.table("  ", rows, &[]);
+        });
+        section(screen, "Waiting for", &view.waiting, items);
+        section(screen, "Health", &view.health, |screen, readings| {
+            let rows = readings.iter().map(|reading| {
+                let usual = reading.usual.as_ref().map(|usual| dim(format!("usually {usual}")));
+                [
+                    reading.name.clone(),
+                    reading.value.clone(),
+                    reading.when.clone(),
+                    usual.unwrap_or_default(),
+                ]
+            });
+            screen.table("  ", rows, &[1]);
+        });
+        section(screen, "Coming up", &view.upcoming, |screen, events| {
+            screen.table("  ", events.iter().map(|one| event(&one.day, one)), &[])
+        });
+        if let Some(basis) = &view.basis {
+            screen.line(format!("\n{}", dim(basis)));
+        }
+    }
+}
+
+fn section<T>(
+    screen: &mut Screen<'_>,
+    heading: &str,
+    list: &Listed<T>,
+    show: impl FnOnce(&mut Screen<'_>, &[T]),
+) {
+    if !list.shown.is_empty() {
+        screen.heading(heading);
+        show(screen, &list.shown);
+    }
+    if list.more > 0 {
+        screen.line(dim(format!("  and {} more", list.more)));
+    }
+}
+
+fn items(screen: &mut Screen<'_>, items: &[ItemView]) {
+    for item in items {
+        screen.line(format!("  {}  {}", dim(item.id), item.title));
+        let why = if item.urgent { alarm(&item.why) } else { style(&item.why).cyan().to_string() };
+        let quote =
+            if item.quote.is_empty() { String::new() } else { format!(": “{}”", item.quote) };
+        screen.detail(format!("{why}, {}{quote}", item.when));
+    }
+}
+
+fn event(day: &str, event: &EventView) -> [String; 4] {
+    let note = if event.conflict { alarm("overlaps") } else { dim(&event.location) };
+    [day.to_owned(), event.hours.clone(), event.title.clone(), note]
+}

@@ -1,0 +1,80 @@
+use anyhow::Result;
+use serde::Serialize;
+
+use super::import::Import;
+use super::init::Init;
+use super::render::Render;
+use super::serve::{Serve, Serving};
+use crate::Context;
+use crate::home::Home;
+use crate::registry::{Class, Outcome, Verb, register};
+use crate::screen::Screen;
+use std::path::PathBuf;
+
+/// Try hub on an invented person's fortnight, in a temporary home of its own
+#[derive(clap::Args)]
+pub struct Demo {
+    /// Only build it, and do not serve the briefing
+    #[arg(long)]
+    no_serve: bool,
+}
+register!(Demo);
+
+#[derive(Serialize)]
+pub struct Built {
+    home: PathBuf,
+    site: PathBuf,
+    /// The ordinary files that were imported.
+    files: PathBuf,
+    #[serde(flatten)]
+    serving: Option<Serving>,
+}
+
+impl Verb for Demo {
+    const NAME: &'static str = "demo";
+    const CLASS: Class = Class::Local;
+    type Output = Built;
+
+    fn run(self, owners: &Context) -> Result<Built> {
+        let folder = tempfile::Builder::new().prefix("hub-demo-").tempdir()?.keep();
+        let (home, files) = (folder.join("home"), folder.join("files"));
+        let context = Context::new(Home::at(&home)?, owners.fixed_now);
+        Init { zone: None, address: vec![crate::demo::OWNER.into()] }.run(&context)?;
+        crate::demo::write(&files, context.clock()?)?;
+        let report = Import { paths: vec![files.clone()], ..Import::default() }.run(&context)?;
+        anyhow::ensure!(
+            report.succeeded(),
+            "the demo's files could not be imported: {:?}",
+            report.failed
+        );
+        let site = Render {}.run(&context)?.site;
+        let serving = (!self.no_serve).then(|| Serve::default().run(&context)).transpose()?;
+        Ok(Built { home, site, files, serving })
+    }
+}
+
+impl Outcome for Built {
+    fn show(&self, screen: &mut Screen<'_>) {
+        let program = std::env::args().next().unwrap_or_else(|| "hub".into());
+        screen.line(format!(
+            "Imported an invented fortnight of mail, calendar, tasks and health from {}",
+            self.files.display()
+        ));
+        screen.heading("Look around, in another terminal");
+        screen.line(format!("  export HUB_HOME={}", self.home.display()));
+        for example in ["briefing", "search ferry", "agenda", "metrics sleep"] {
+            screen.line(format!("  {program} {example}"));
+        }
+        screen.line("  ls -R $HUB_HOME/mirror");
+        screen.line("");
+        match &self.serving {
+            Some(serving) => serving.show(screen),
+            None => screen
+                .line(format!("The briefing is in {}", self.site.join("index.html").display())),
+        }
+    }
+
+    fn carry_on(self) -> Result<()> {
+        self.serving.map_or(Ok(()), Outcome::carry_on)
+    }
+}
