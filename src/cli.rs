@@ -58,7 +58,10 @@ pub fn command() -> Command {
 pub fn main() -> ExitCode {
     let command = command();
     let arguments = protect_text(&command, std::env::args_os().collect());
-    let matches = command.get_matches_from(arguments);
+    // The text now follows `--`, so an unknown option is an error again.
+    let strict =
+        command.mut_subcommands(|verb| verb.mut_args(|one| one.allow_hyphen_values(false)));
+    let matches = strict.get_matches_from(arguments);
     let json = matches.get_one::<String>("format").is_some_and(|format| format == "json");
     match run(&matches, json) {
         Ok(true) => ExitCode::SUCCESS,

@@ -20,6 +20,7 @@ pub enum Cue {
     ChangedPlan,
     Deadline,
     Promotion,
+    Negation,
 }
 
 static CUES: LazyLock<Vec<(Cue, String)>> = LazyLock::new(|| {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::cues::{Cue, Sentence, sentences};
-use crate::mail::{Mail, Origin, Person};
+use crate::mail::{self, Mail, Origin, Person};
 use crate::store::Store;
 use crate::{Clock, Result, Signal, quotes, text};
 
@@ -96,52 +96,88 @@ impl<'a> Thread<'a> {
         Ok(question.map(|question| verdict(Reason::Waiting, message, Some(asked), &question.text)))
     }
 
-    /// The newest message that wants something decides, unless a later one withdraws it.
+    /// The newest message that wants something decides, unless a later one settles it.
     fn needs_owner(&self, unanswered: &[Message<'a>]) -> Result<Option<Verdict<'a>>> {
+        let newest_sender = unanswered.last().and_then(|newest| newest.mail.from.as_ref());
         for message in unanswered.iter().rev().take_while(|message| !message.closed) {
             let mail = message.mail;
-            let addressed = mail.to.iter().any(|to| self.is_owner(to));
-            if !addressed && mail.origin != Origin::Bounce {
-                continue;
+            // Several were asked, and one of the others has answered.
+            if mail.to.len() > 1
+                && newest_sender
+                    .is_some_and(|sender| mail.to.iter().any(|to| to.address == sender.address))
+            {
+                break;
             }
-            let sentences = self.read(message)?;
-            let subject = Sentence::new(&message.signal.title);
-            let find =
-                |cue: Cue| sentences.iter().chain([&subject]).find(|sentence| sentence.has(cue));
-            let with = |reason: Reason, cue: Cue| Some((reason, find(cue)?.text.as_str()));
-            let trouble = || {
-                with(Reason::FailedPayment, Cue::FailedPayment)
-                    .or_else(|| with(Reason::ChangedPlan, Cue::ChangedPlan))
-            };
-            let bill = || with(Reason::Bill, Cue::Bill).filter(|_| find(Cue::Settled).is_none());
-            let asked = || {
-                let sentence = ask(&sentences).or(subject.is_question().then_some(&subject))?;
-                let reason =
-                    if sentence.is_question() { Reason::Question } else { Reason::Request };
-                (mail.to.len() <= SMALL_GROUP).then_some((reason, sentence.text.as_str()))
-            };
-            let withdrawn = find(Cue::NoAnswer).is_some();
-            let found = match mail.origin {
-                Origin::Bounce => Some((Reason::Bounce, "")),
-                Origin::Invitation => Some((Reason::Invitation, "")),
-                Origin::Cancellation => Some((Reason::ChangedPlan, "")),
-                Origin::Bulk if find(Cue::Promotion).is_some() => None,
-                Origin::Bulk => with(Reason::FailedPayment, Cue::FailedPayment),
-                _ if withdrawn => trouble(),
-                Origin::Automated => {
-                    trouble().or_else(bill).or_else(|| with(Reason::Deadline, Cue::Deadline))
-                }
-                Origin::Person | Origin::AutoReply => trouble().or_else(bill).or_else(asked),
-            };
-            if let Some((reason, quote)) = found {
-                let quote = if quote == subject.text { "" } else { quote };
-                return Ok(Some(verdict(reason, message, mail.from.as_ref(), quote)));
+            let mut sentences = self.read(message)?;
+            // A reply's subject is what somebody else wrote.
+            let is_first = mail::topic(&message.signal.title) == message.signal.title;
+            let subject = Sentence::new(if is_first { &message.signal.title } else { "" });
+            let title = subject.text.clone();
+            sentences.push(subject);
+            if let Some((reason, quote)) = self.wish(mail, &sentences) {
+                return Ok(Some(verdict(
+                    reason,
+                    message,
+                    mail.from.as_ref(),
+                    if quote == title { "" } else { quote },
+                )));
             }
-            if withdrawn || find(Cue::Settled).is_some() {
+            if sentences
+                .iter()
+                .any(|sentence| sentence.has(Cue::NoAnswer) || sentence.has(Cue::Settled))
+            {
                 break;
             }
         }
         Ok(None)
+    }
+
+    /// What one mail wants of the owner, and the sentence that says so.
+    fn wish<'s>(&self, mail: &Mail, sentences: &'s [Sentence]) -> Option<(Reason, &'s str)> {
+        let has = |cue: Cue| sentences.iter().any(|sentence| sentence.has(cue));
+        let with = |reason: Reason, cue: Cue| {
+            Some((reason, sentences.iter().find(|sentence| sentence.has(cue))?.text.as_str()))
+        };
+        let asking = |sentence: &'s Sentence| {
+            (
+                if sentence.is_question() { Reason::Question } else { Reason::Request },
+                sentence.text.as_str(),
+            )
+        };
+        let failed = || with(Reason::FailedPayment, Cue::FailedPayment);
+        let trouble = || failed().or_else(|| with(Reason::ChangedPlan, Cue::ChangedPlan));
+        let bill = || {
+            with(Reason::Bill, Cue::Bill).filter(|_| {
+                !sentences
+                    .iter()
+                    .any(|sentence| sentence.has(Cue::Settled) && !sentence.has(Cue::Negation))
+            })
+        };
+        let deadline = || with(Reason::Deadline, Cue::Deadline);
+        let owner = mail.to.iter().chain(&mail.cc).find(|person| self.is_owner(person));
+        let by_name = || {
+            let name = owner?.name.split(' ').next().filter(|name| name.len() > 1)?;
+            let calls = |text: &str| {
+                text.starts_with(&format!("{name},")) || text.contains(&format!("@{name}"))
+            };
+            sentences.iter().find(|sentence| calls(&sentence.text) && sentence.asks()).map(asking)
+        };
+        let addressed = mail.to.iter().any(|to| self.is_owner(to));
+        match mail.origin {
+            Origin::Bounce => Some((Reason::Bounce, "")),
+            Origin::Invitation => Some((Reason::Invitation, "")),
+            Origin::Cancellation => Some((Reason::ChangedPlan, "")),
+            Origin::Bulk if has(Cue::Promotion) => None,
+            Origin::Bulk if addressed => failed().or_else(deadline).or_else(by_name),
+            Origin::Bulk | Origin::AutoReply => None,
+            _ if !addressed => by_name(),
+            _ if has(Cue::NoAnswer) => trouble(),
+            Origin::Automated => trouble().or_else(bill).or_else(deadline).or_else(by_name),
+            Origin::Person if mail.to.len() > SMALL_GROUP => trouble().or_else(by_name),
+            Origin::Person => {
+                trouble().or_else(bill).or_else(|| ask(sentences).map(asking)).or_else(deadline)
+            }
+        }
     }
 }
 

@@ -5,8 +5,9 @@ use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use mail_parser::{HeaderName, Message};
 
-/// How far ahead of its delivery a mail may be dated, in seconds.
-const CLOCK_ERROR: i64 = 2 * 86_400;
+/// How far ahead of its delivery a mail may be dated, in seconds. Servers' clocks are wrong too,
+/// so only a date that is far off is overruled.
+const CLOCK_ERROR: i64 = 10 * 365 * 86_400;
 /// 1990. A mail that claims to be older, and was delivered later, came from a clock that was never set.
 const UNSET_CLOCK: i64 = 631_152_000;
 
@@ -48,7 +49,7 @@ mod tests {
         for bad in [
             "Thu, 01 Jan 1970 00:00:00 +0000",
             "Wed, 32 Mar 2025 25:61:00 +9900",
-            "1 Jan 2035 10:00:00 +0000",
+            "1 Jan 2040 10:00:00 +0000",
             "soon",
         ] {
             assert_eq!(

@@ -7,7 +7,7 @@ use super::header;
 
 /// Mailboxes that no person reads, by the words in their names.
 const ROBOTS: &str = "noreply donotreply notification notifications notify alert alerts mailer bounce \
-    billing receipts newsletter news automated system";
+    billing feedback receipts newsletter news automated system";
 const AWAY: [&str; 8] = [
     "automatic reply",
     "auto-reply",
@@ -49,8 +49,10 @@ pub fn of(message: &Message<'_>, from: Option<&Person>, subject: &str) -> Origin
         _ => {}
     }
     let squeezed = mailbox.replace(['-', '_', '.'], "");
-    if automatic.as_ref().is_some_and(|kind| kind.starts_with("auto-replied"))
-        || value("X-Autoreply").is_some()
+    if automatic.as_ref().is_some_and(|kind| {
+        kind.starts_with("auto-replied")
+            || (value("In-Reply-To").is_some() && value("List-Unsubscribe").is_none())
+    }) || value("X-Autoreply").is_some()
         || is_report("disposition-notification")
         || AWAY.iter().any(|start| subject.starts_with(start))
     {
