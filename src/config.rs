@@ -83,7 +83,10 @@ fn read(home: &Home) -> Result<Option<String>> {
 }
 
 pub fn zone_named(name: &str) -> Result<TimeZone> {
-    TimeZone::get(name).map_err(|_| {
+    // jiff would first list every zone that the system has, which is a fifth of a search's time.
+    let file =
+        std::fs::read(format!("/usr/share/zoneinfo/{name}")).ok().filter(|_| !name.contains('.'));
+    file.and_then(|data| TimeZone::tzif(name, &data).ok()).map_or_else(|| TimeZone::get(name), Ok).map_err(|_| {
         anyhow!(
             "{name:?} is no time zone; use an IANA name such as Europe/Berlin or America/New_York"
         )

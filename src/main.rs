@@ -1,4 +1,4 @@
-/// The system's allocator makes an import a fifth slower, as its threads hand buffers to each other.
+/// An import's threads hand buffers to each other, which the system's allocator is slow at.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

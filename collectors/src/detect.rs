@@ -37,8 +37,8 @@ pub fn detect(path: &Path, head: &[u8]) -> Result<FileFormat, String> {
     {
         return Ok(FileFormat::Calendar);
     }
-    let is_binary = text.contains('\0')
-        || text.chars().filter(|c| c.is_control() && !c.is_whitespace()).count() * 50 > text.len();
+    let is_binary =
+        text.chars().filter(|c| c.is_control() && !c.is_whitespace()).count() > 1 + text.len() / 50;
     let is_markup =
         ["<!doctype", "<html", "<?xml", "{\"", "[{", "begin:vcard"].iter().any(|start| {
             text.trim_start()

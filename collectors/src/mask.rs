@@ -1,6 +1,7 @@
 //! Hides one-time codes and sign-in links where text is derived, so that no mirror file, index,
 //! page or prompt can hold them. Order numbers, booking references and door codes stay.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -114,8 +115,9 @@ pub fn secrets(title: &mut String, body: &mut Body) {
         hide_links(&mut link.url, &[], announced || has(&words(&link.label), Word::SigningIn));
         hide_links(&mut link.label, &[], announced);
     }
-    if let Ok(finder) = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&codes)
-        && !codes.is_empty()
+    if !codes.is_empty()
+        && let Ok(finder) =
+            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&codes)
     {
         let links = body.links.iter_mut().flat_map(|link| [&mut link.label, &mut link.url]);
         for text in [title, &mut body.text].into_iter().chain(links) {
@@ -233,7 +235,9 @@ fn hide_links(text: &mut String, found: &[(Word, Range<usize>)], announced: bool
             link[0].to_owned()
         }
     });
-    *text = hidden.into_owned();
+    if let Cow::Owned(hidden) = hidden {
+        *text = hidden;
+    }
 }
 
 #[cfg(test)]

@@ -30,7 +30,7 @@ pub struct Name {
 impl Name {
     /// `None` if `text` has no letter or digit.
     pub fn parse(text: &str) -> Option<Self> {
-        let text = text::one_line(text).to_lowercase();
+        let text = text::fold(&text::one_line(text));
         let bracketed = text.strip_suffix([')', ']']).and_then(|text| text.rsplit_once(['(', '[']));
         let suffixed =
             text.rsplit_once(['_', ' ', '-']).filter(|(_, unit)| convert(unit).0 == "kg");

@@ -10,13 +10,24 @@ fn is_invisible(c: char) -> bool {
 
 /// `text` with `\n` line ends and without the control characters that could drive a terminal.
 pub fn clean(text: &str) -> String {
+    // Without an early exit, this test runs on many bytes at a time.
+    let is_plain = |bytes: &[u8]| {
+        bytes.iter().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n' | b'\t'))
+    };
+    if text.as_bytes().chunks(256).all(is_plain) {
+        return text.to_owned();
+    }
     let mut out = String::with_capacity(text.len());
     let mut kept = 0;
     for (at, c) in text.char_indices() {
         if (c.is_control() && c != '\n' && c != '\t') || (!c.is_ascii() && is_invisible(c)) {
             out.push_str(&text[kept..at]);
             kept = at + c.len_utf8();
-            if c == '\u{c}' || (c == '\r' && !text[kept..].starts_with(['\r', '\n'])) {
+            if c == '\u{c}'
+                || (c == '\r'
+                    && !text[kept..].starts_with('\n')
+                    && !text[kept..].starts_with("\r\n"))
+            {
                 out.push('\n');
             }
         }

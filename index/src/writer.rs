@@ -15,7 +15,7 @@ use tantivy::{Document, IndexSettings, IndexWriter, TantivyDocument, Term};
 use crate::schema::{self, FIELDS};
 use crate::{Error, Index, LAYOUT, Progress, Result, words};
 
-const MEMORY_PER_THREAD: usize = 48 << 20;
+const MEMORY_PER_THREAD: usize = 40 << 20;
 /// How much text may wait for tantivy, whose own queue counts documents and not bytes.
 const QUEUED_BYTES: usize = 4 << 20;
 /// A merge maps all of its input, so this bounds the memory that it takes.

@@ -22,11 +22,21 @@ pub fn escape(line: &str) -> String {
     out
 }
 
+/// A table spares ordinary letters the `match` below.
+const MAY_ACT: [bool; 256] = {
+    let (mut table, mut marks) = ([false; 256], b"\\`*[<_#~=%$&".as_slice());
+    while let [mark, rest @ ..] = marks {
+        table[*mark as usize] = true;
+        marks = rest;
+    }
+    table
+};
+
 fn push_escaped(line: &str, out: &mut String) {
     let bytes = line.as_bytes();
     let is_word = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_alphanumeric);
     let mut kept = 0;
-    for (at, &byte) in bytes.iter().enumerate() {
+    for (at, &byte) in bytes.iter().enumerate().filter(|(_, byte)| MAY_ACT[usize::from(**byte)]) {
         let acts = match byte {
             b'\\' | b'`' | b'*' | b'[' | b'<' => true,
             b'_' => !(is_word(at.wrapping_sub(1)) && is_word(at + 1)),

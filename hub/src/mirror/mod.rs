@@ -17,8 +17,8 @@ pub use check::Findings;
 use crate::store::{Document, Holds, Position, Store};
 use crate::{Result, Seq, files};
 
-/// How many documents one thread takes at a time.
-const SHARE: usize = 256;
+/// Fewer documents than this are not worth another thread and connection.
+const SHARE: usize = 128;
 
 #[derive(Clone, Debug)]
 pub struct Mirror {
@@ -68,7 +68,7 @@ impl Mirror {
         }
         let mut seq = followed.unwrap_or(0);
         while seq < target.seq {
-            let documents = store.documents_after(seq, 16 * SHARE as u32)?;
+            let documents = store.documents_after(seq, 4096)?;
             seq = documents.last().map_or(target.seq, |last| last.seq);
             // Removals go first: a merged thread may take over the path that an empty document frees.
             let (empty, full): (Vec<_>, Vec<_>) =
@@ -118,7 +118,9 @@ fn in_parallel<T: Send>(
         return run(store, documents);
     }
     let path = store.path();
-    let shares: Result<Vec<_>> =
-        documents.par_chunks(SHARE).map(|share| run(&Store::open(path)?, share)).collect();
+    let shares: Result<Vec<_>> = documents
+        .par_chunks(documents.len().div_ceil(2 * rayon::current_num_threads()).max(SHARE))
+        .map(|share| run(&Store::open(path)?, share))
+        .collect();
     Ok(shares?.into_iter().flatten().collect())
 }

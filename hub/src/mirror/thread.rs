@@ -2,10 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::hash::BuildHasher;
 
-use foldhash::HashSet;
-use foldhash::quality::FixedState;
 use serde_json::json;
 
 use super::markdown::{escape, front_matter, push_text};
@@ -38,7 +35,7 @@ pub fn render(store: &Store, members: &[Signal]) -> Result<String> {
         let Some(mail) = signal.mail() else { continue };
         let body = store.body(signal.key)?;
         headers(signal, mail, title, &mut page);
-        message(&body, &said, &mut page);
+        message(&body, &mut said, &mut page);
         if number + 1 < members.len() {
             said.learn(&body.text);
         }
@@ -88,7 +85,7 @@ fn headers(signal: &Signal, mail: &Mail, title: &str, page: &mut String) {
     page.push('\n');
 }
 
-fn message(body: &Body, said: &Said, page: &mut String) {
+fn message(body: &Body, said: &mut Said, page: &mut String) {
     let split = quotes::split(&body.text);
     push_text(split.own, "", page);
     // History that the thread does not hold, such as a forwarded mail, is folded and not dropped.
@@ -113,34 +110,37 @@ fn message(body: &Body, said: &Said, page: &mut String) {
     }
 }
 
-/// The runs of words that a thread has held so far. Runs survive the rewrapping that quoting does.
+/// A thread's words so far, without the line breaks and marks that quoting changes.
 #[derive(Default)]
-struct Said(HashSet<u64>);
+struct Said {
+    words: Vec<u8>,
+    /// Where the last quoted line ended, which is where the next one usually starts.
+    cursor: usize,
+}
 
-const RUN: usize = 4;
+/// How far back a quoted line is looked for, in bytes. This keeps long threads linear.
+const LOOK_BACK: usize = 128 << 10;
 
 impl Said {
     fn learn(&mut self, text: &str) {
-        let words = words(text);
-        for length in 1..=RUN {
-            self.0.extend(words.windows(length).map(hash));
-        }
+        push_words(text, &mut self.words);
     }
 
-    fn covers(&self, line: &str) -> bool {
-        let words = if self.0.is_empty() { Vec::new() } else { words(line) };
-        !words.is_empty()
-            && words.windows(RUN.min(words.len())).all(|run| self.0.contains(&hash(run)))
+    fn covers(&mut self, line: &str) -> bool {
+        let mut words = Vec::new();
+        push_words(if self.words.is_empty() { "" } else { line }, &mut words);
+        let start = if self.words[self.cursor..].starts_with(&words) {
+            self.cursor
+        } else {
+            self.words.len().saturating_sub(LOOK_BACK)
+        };
+        let found =
+            memchr::memmem::find(&self.words[start..], &words).filter(|_| !words.is_empty());
+        self.cursor = found.map_or(self.cursor, |at| start + at + words.len());
+        found.is_some()
     }
 }
 
-fn words(text: &str) -> Vec<u64> {
-    text.split(|c: char| c.is_whitespace() || c == '>')
-        .filter(|word| !word.is_empty())
-        .map(hash)
-        .collect()
-}
-
-fn hash(value: impl std::hash::Hash) -> u64 {
-    FixedState::default().hash_one(value)
+fn push_words(text: &str, out: &mut Vec<u8>) {
+    out.extend(text.bytes().filter(|&byte| byte > b' ' && byte != b'>'));
 }

@@ -93,7 +93,7 @@ impl Store {
 
     fn migrate(&mut self) -> Result<()> {
         let _turn = self.take_turn()?;
-        self.sql.execute_batch("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL;")?;
+        self.sql.execute_batch(" PRAGMA journal_mode = WAL;")?;
         Migrations::from_slice(MIGRATIONS)
             .to_latest(&mut self.sql)
             .map_err(|error| Error::Damaged(error.to_string()))

@@ -71,9 +71,12 @@ pub(super) fn unpack_body(packed: &[u8]) -> Result<Body> {
     Ok(Body { text, links })
 }
 
+/// Level 3 takes twice as long on mail, to save 3%.
+const LEVEL: i32 = 1;
+
 thread_local! {
     // Setting up a context costs more than compressing a small mail.
-    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::default();
+    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(Compressor::new(LEVEL).unwrap_or_default());
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
 

@@ -32,7 +32,7 @@ impl Store {
         tally: &mut Tally,
     ) -> Result<()> {
         let _turn = self.take_turn()?;
-        self.sql.execute_batch("PRAGMA synchronous = FULL; PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 4000;")?;
+        self.sql.execute_batch("PRAGMA synchronous = FULL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 16000;")?;
         let transaction = Transaction::new_unchecked(&self.sql, TransactionBehavior::Immediate)?;
         let seq = self.position()?.seq;
         let mut writer = Writer { store: self, tally, seq, touched: BTreeSet::new() };
