@@ -61,7 +61,16 @@ pub fn main() -> ExitCode {
     // The text now follows `--`, so an unknown option is an error again.
     let strict =
         command.mut_subcommands(|verb| verb.mut_args(|one| one.allow_hyphen_values(false)));
-    let matches = strict.get_matches_from(arguments);
+    let wants_json = arguments.windows(2).any(|pair| pair == ["--format", "json"])
+        || arguments.iter().any(|word| word == "--format=json");
+    let matches = strict.try_get_matches_from(arguments).unwrap_or_else(|error| {
+        if wants_json && error.use_stderr() {
+            print_failure(
+                error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "),
+            );
+        }
+        error.exit()
+    });
     let json = matches.get_one::<String>("format").is_some_and(|format| format == "json");
     match run(&matches, json) {
         Ok(true) => ExitCode::SUCCESS,
@@ -71,10 +80,7 @@ pub fn main() -> ExitCode {
             let _ =
                 writeln!(io::stderr(), "{} {message}", style("error:").for_stderr().red().bold());
             if json {
-                let _ = print(
-                    format!("{}\n", serde_json::json!({ "ok": false, "error": message }))
-                        .as_bytes(),
-                );
+                print_failure(&message);
             }
             ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
         }
@@ -108,6 +114,10 @@ fn chosen(matches: &ArgMatches) -> Option<(&'static Entry, &ArgMatches)> {
             (format!("{first} {second}"), inner)
         });
     Some((registry::entries().into_iter().find(|entry| entry.name == name)?, arguments))
+}
+
+fn print_failure(message: &str) {
+    let _ = print(format!("{}\n", serde_json::json!({ "ok": false, "error": message })).as_bytes());
 }
 
 /// A reader that has seen enough, such as `head`, is no failure.

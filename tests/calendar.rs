@@ -67,6 +67,9 @@ fn one_event_in_two_files_shows_once_as_its_newest_version() {
     hub.import("new.ics", calendar(&[&format!("{}\nSEQUENCE:1", DENTIST.replace("0313", "0314"))]));
     assert_eq!(hub.import("old.ics", calendar(&[DENTIST])), [0, 0, 1, 0]);
     assert_eq!(week(&hub, "start"), ["2025-03-14T09:00:00Z"]);
+    hub.import("new.ics", calendar(&[]));
+    hub.json(&["import", "old.ics"]);
+    assert_eq!(week(&hub, "start"), ["2025-03-13T09:00:00Z"]);
 }
 
 #[test]
@@ -91,4 +94,19 @@ fn times_follow_their_zone_and_declined_events_stay_out() {
     assert_eq!(week(&hub, "start"), ["2025-03-10", "2025-03-14T12:00:00Z", "2025-03-18T19:00:00Z"]);
     assert_eq!(week(&hub, "end")[0], "2025-03-13");
     assert!(hub.text(&["agenda"]).contains("Tuesday, 18 March 2025\n  15:00        Choir"));
+}
+
+#[test]
+fn outlook_days_offset_zones_and_leap_birthdays_land_right() {
+    let hub = Hub::new();
+    hub.import("my.ics", calendar(&[
+        "UID:a\nDTSTART;VALUE=DATE:20240229\nRRULE:RSCALE=GREGORIAN;FREQ=YEARLY;SKIP=BACKWARD",
+        "UID:b\nDTSTART;TZID=Eastern Standard Time:20250312T000000\nDTEND;TZID=Eastern Standard Time:20250313T000000\nX-MICROSOFT-CDO-ALLDAYEVENT:TRUE",
+        "UID:c\nDTSTART;TZID=GMT+0530:20250320T090000",
+    ]));
+    let agenda = hub.json(&["agenda", "--from", "2025-01-01", "--to", "2026-01-01"]);
+    assert_eq!(
+        column(&agenda["occurrences"], "start"),
+        ["2025-02-28", "2025-03-12", "2025-03-20T03:30:00Z"]
+    );
 }

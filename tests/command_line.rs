@@ -37,6 +37,7 @@ fn wrong_usage_exits_with_two() {
     for arguments in wrong {
         assert_eq!(hub.run(arguments).status.code(), Some(2), "{arguments:?}");
     }
+    assert!(hub.exits(2, &["agenda", "--from", "x"])["error"].is_string());
     assert!(hub.exits(1, &["show", "zzzzzz"])["error"].as_str().unwrap().contains("`hub search`"));
 }
 

@@ -109,6 +109,9 @@ fn captures_are_stored_at_once_and_never_merged() {
     assert_eq!(hub.json(&["show", ids[0].as_str().unwrap()])["date"], crate::harness::NOW);
     hub.json(&["todo", "- Post the form due:2025-03-12"]);
     assert_eq!(column(&hub.json(&["briefing"])["tasks"], "title"), ["- Post the form"]);
+    hub.json(&["todo", "x ray due:friday"]);
+    assert_eq!(hub.show("ray")["due"], "2025-03-14");
+    assert_eq!(hub.titles("ray is:open"), ["x ray"]);
     hub.exits(2, &["note", " "]);
     hub.verify();
 }

@@ -92,3 +92,26 @@ fn a_file_from_a_spreadsheet_is_read_and_an_ambiguous_one_needs_its_option() {
         json!([{"date": "2025-02-01", "value": 1.5}])
     );
 }
+
+#[test]
+fn a_wrong_row_or_file_can_be_taken_back() {
+    let hub = Hub::new();
+    hub.import("a.csv", "date,mood\n2025-03-01,1\n2025-03-02,2\n2025-03-03,3\n2025-03-05,5\n");
+    assert_eq!(
+        hub.import("a.csv", "date,mood\n2025-03-02,2\n2025-03-04,3\n2025-03-05,5\n"),
+        [1, 0, 2, 1]
+    );
+    assert_eq!(values(&hub, "mood"), [1.0, 2.0, 3.0, 5.0]);
+    hub.json(&["source", "remove", "a.csv"]);
+    assert_eq!(values(&hub, "mood"), [0.0; 0]);
+    hub.verify();
+}
+
+#[test]
+fn bare_numbers_take_the_unit_that_their_size_shows() {
+    let hub = Hub::new();
+    hub.import("a.csv", "date,weight\n2025-03-01,200\n");
+    assert_eq!(hub.json(&["log", "weight", "200", "lb"])["metric"], "weight");
+    assert_eq!(values(&hub, "weight"), [90.718474; 2]);
+    hub.verify();
+}

@@ -6,6 +6,9 @@ use hub::metric::{Name, Sample};
 use hub::store::{Change, Source};
 use hub::{Clock, Digest, Draft, Error, Format, Result, text};
 
+use jiff::ToSpan;
+use jiff::civil::Date;
+
 use crate::formats::{markdown, todo_txt};
 use crate::pipeline::Feed;
 
@@ -33,9 +36,31 @@ pub fn note(words: &str, clock: &Clock, feed: &mut Feed) -> Result<()> {
 
 /// `words` are a line of todo.txt, so `(A)`, `+project` and `due:2025-03-20` work.
 pub fn todo(words: &str, clock: &Clock, feed: &mut Feed) -> Result<()> {
-    let line = text::one_line(words);
+    // After a date, the x of "x ray" does not mean done.
+    let words = text::one_line(words)
+        .split(' ')
+        .map(|word| dated(word, clock))
+        .collect::<Vec<_>>()
+        .join(" ");
+    let line = if words.starts_with("x ") { format!("{} {words}", clock.today()) } else { words };
     let content = todo_txt::read(&line);
     put(Draft::editable(fresh_identity()?, Format::TodoTxt, line.into(), content), clock, feed)
+}
+
+/// Turns `due:tomorrow` and `due:friday` into dates.
+fn dated(word: &str, clock: &Clock) -> String {
+    let name = word.strip_prefix("due:").unwrap_or_default();
+    let is_named = |day: &Date| {
+        [clock.name_day(*day), day.strftime("%A").to_string()]
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(name))
+    };
+    clock
+        .today()
+        .series(1.day())
+        .take(7)
+        .find(is_named)
+        .map_or_else(|| word.to_owned(), |day| format!("due:{day}"))
 }
 
 pub fn measurement(name: Name, sample: Sample, feed: &mut Feed) {

@@ -26,7 +26,12 @@ pub fn detect(path: &Path, head: &[u8]) -> Result<FileFormat, String> {
     if mbox::starts(bytes) {
         return Ok(FileFormat::Mbox);
     }
-    if mail::has_headers(bytes, if is_markdown { 4 } else { 2 }) {
+    // Notes of a meeting may start with "Date:" and "Subject:" too, but name no address.
+    let has_address = bytes
+        .split(|&byte| byte == b'\n')
+        .take_while(|line| !line.trim_ascii().is_empty())
+        .any(|line| line.contains(&b'@'));
+    if !is_markdown && has_address && mail::has_headers(bytes, 2) {
         return Ok(FileFormat::Mail);
     }
     let text = decode::text(head);
@@ -53,6 +58,10 @@ pub fn detect(path: &Path, head: &[u8]) -> Result<FileFormat, String> {
         "eml" => Ok(FileFormat::Mail),
         "ics" | "ical" => {
             Err("it is no calendar, as it does not start with BEGIN:VCALENDAR; export it again"
+                .into())
+        }
+        _ if bytes.starts_with(b"From ") && !bytes.contains(&b'\n') && bytes.contains(&b'\r') => {
+            Err("its lines end in CR alone, as on classic Mac OS; convert it with `tr '\\r' '\\n'`"
                 .into())
         }
         "mbox" => {
@@ -102,6 +111,10 @@ mod tests {
     fn prose_is_a_note_and_an_error_page_is_nothing() {
         assert_eq!(
             format("a.txt", "From here on, we walk.\nDate: tomorrow\n"),
+            Some(FileFormat::Note)
+        );
+        assert_eq!(
+            format("a.txt", "Date: 3 March\nSubject: Biology\n\nCells"),
             Some(FileFormat::Note)
         );
         assert_eq!(format("todo.txt", "<!DOCTYPE html><p>Sign in"), None);

@@ -111,6 +111,7 @@ impl Import<'_> {
             FileFormat::Table => {
                 match table::read(&decode::text(&bytes), &stem, self.table, self.clock) {
                     Ok(table) => feed.push(&archive(path, "csv"), weight, |parsed| {
+                        table.warnings.into_iter().for_each(|warning| parsed.warn(warning));
                         table.faults.into_iter().for_each(|fault| parsed.fail(fault));
                         table.columns.into_iter().for_each(|(name, samples)| {
                             parsed.change(Change::ReplaceSamples(name, samples))

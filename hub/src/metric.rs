@@ -109,6 +109,10 @@ impl Combine {
     }
 }
 
+pub fn is_sleep(name: &str) -> bool {
+    ["sleep", "schlaf", "sommeil", "sueno", "bed"].iter().any(|word| name.contains(word))
+}
+
 /// Whether a metric only takes whole numbers, so that "8.120" cannot be a fraction.
 pub fn is_count(name: &str) -> bool {
     name.split('-').any(|word| matches!(word, "steps" | "step" | "schritte" | "pas" | "pasos"))

@@ -56,8 +56,17 @@ fn starts_footer(line: &str) -> bool {
 }
 
 fn is_attribution(line: &str) -> bool {
-    const VERBS: [&str; 8] =
-        ["wrote", "writes", "schrieb", "a écrit", "escribió", "ha scritto", "schreef", "escreveu"];
+    const VERBS: [&str; 9] = [
+        "wrote",
+        "writes",
+        "schrieb",
+        "a écrit",
+        "escribió",
+        "ha scritto",
+        "schreef",
+        "escreveu",
+        "skrev",
+    ];
     line.trim_end().ends_with(':') && VERBS.iter().any(|verb| line.contains(verb))
 }
 
@@ -78,31 +87,14 @@ fn attribution_length(lines: &[&str]) -> usize {
     }
 }
 
-const FROM: [&str; 5] = ["From", "Von", "De", "Da", "Van"];
-const OTHER_HEADERS: [&str; 17] = [
-    "Sent",
-    "Date",
-    "To",
-    "Cc",
-    "Subject",
-    "Gesendet",
-    "Datum",
-    "An",
-    "Betreff",
-    "Envoyé",
-    "À",
-    "Objet",
-    "Enviado",
-    "Enviado el",
-    "Fecha",
-    "Para",
-    "Asunto",
-];
+const FROM: [&str; 7] = ["From", "Von", "De", "Da", "Van", "Från", "Fra"];
+const OTHER_HEADERS: &str = "Sent|Date|To|Cc|Subject|Gesendet|Datum|An|Betreff|Envoyé|À|Objet|Enviado|Enviado el|\
+    Enviada em|Fecha|Para|Asunto|Assunto|Verzonden|Aan|Onderwerp|Inviato|Data|A|Oggetto|Skickat|Sendt|Till|Til|Ämne|Emne";
 
 fn header_name(line: &str) -> Option<&str> {
     let head = &line[..line.floor_char_boundary(16)];
     let name = head.split_once(':')?.0.trim_matches(['*', ' ', '\u{a0}']);
-    (FROM.contains(&name) || OTHER_HEADERS.contains(&name)).then_some(name)
+    (FROM.contains(&name) || OTHER_HEADERS.split('|').any(|other| other == name)).then_some(name)
 }
 
 /// Outlook and forwarded mail copy the earlier mail's headers instead of marking its lines.

@@ -1,7 +1,5 @@
 //! Tasks, and which of them matter today.
 
-use std::collections::HashSet;
-
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
@@ -54,7 +52,5 @@ pub fn pressing(store: &Store, clock: &Clock) -> Result<Vec<OpenTask>> {
         }
     }
     tasks.sort_by_key(|task| (task.due.unwrap_or(Date::MAX), task.priority.unwrap_or(u8::MAX)));
-    let mut seen = HashSet::new();
-    tasks.retain(|task| seen.insert((task.title.clone(), task.due, task.tags.clone())));
     Ok(tasks)
 }

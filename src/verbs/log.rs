@@ -48,7 +48,7 @@ impl Verb for Log {
             .ok_or_else(|| Usage("name the metric with letters or digits".into()))?;
         let (value, unit) = typed_number(&self.value.join(" "), &name).map_err(Usage)?;
         let (store, clock) = (context.create_store()?, context.clock()?);
-        let name = store.metric_for(Name { unit: unit.or(name.unit), ..name })?;
+        let name = Name { unit, ..name };
         let (day, time) =
             (self.day.map_or(clock.today(), |day| day.date(clock)), clock.local(clock.now).time());
         take_in(context, |_, feed| {
@@ -56,7 +56,7 @@ impl Verb for Log {
             Ok(())
         })?;
         let metric = store
-            .metric(&name.name)?
+            .metric(&store.metric_for(name)?.name)?
             .ok_or_else(|| anyhow::anyhow!("the measurement could not be stored"))?;
         let value = store
             .metric_days(&metric, day..day.saturating_add(1.day()))?

@@ -116,7 +116,7 @@ impl Verb for Search {
         };
         Ok(Found {
             total: results.total,
-            next_offset: results.more.then(|| self.offset + results.hits.len()),
+            next_offset: (results.more && self.limit > 0).then(|| self.offset + results.hits.len()),
             hits: results.hits.into_iter().map(hit).collect::<Result<_>>()?,
             set_aside: results.set_aside,
             suggestion: results.suggestion,

@@ -10,7 +10,7 @@ use crate::screen::Screen;
 /// Stop reading a source, or retire an imported file
 ///
 /// Nothing is erased. Its mail stays searchable; its events and tasks leave the agenda and the
-/// briefing, and are found with `in:anywhere`.
+/// briefing, and are found with `in:anywhere`; its measurements no longer count.
 #[derive(clap::Args)]
 pub struct SourceRemove {
     /// A source's name, or an imported file's path, as `hub status` shows them

@@ -17,7 +17,8 @@ pub fn drafts(
     modified: Option<Dated>,
 ) -> Vec<(String, Draft)> {
     let content = read_note(&decode::text(&raw), name);
-    let lines = checkboxes(text::split_front_matter(&content.body.text).1);
+    let plain = as_common_markdown(text::split_front_matter(&content.body.text).1);
+    let lines = checkboxes(&plain);
     let mut drafts = super::task_drafts(
         path,
         Format::Checkbox,
@@ -57,6 +58,15 @@ pub fn read_note(note: &str, name: &str) -> Content {
         .flatten()
         .find_map(|date| noon(day(date.get(..10)?)?));
     Content { title, date, details: Details::Note, body: Body { text, links: Vec::new() } }
+}
+
+/// Obsidian has comments between `%%`, and boxes for "in progress" and "cancelled". Text pasted
+/// from a web page has no-break spaces, which Markdown does not take for spaces.
+fn as_common_markdown(note: &str) -> String {
+    let parts: Vec<&str> = note.split("%%").collect();
+    let is_shown = |at: usize| at.is_multiple_of(2) || at + 1 == parts.len();
+    let shown: String = (0..parts.len()).filter(|&at| is_shown(at)).map(|at| parts[at]).collect();
+    shown.replace('\u{a0}', " ").replace(" [/] ", " [ ] ").replace(" [-] ", " [x] ")
 }
 
 /// Each task's line, from its box on. The parser knows what is a list and what is code.
@@ -129,6 +139,10 @@ mod tests {
 
     #[test]
     fn boxes_in_lists_are_tasks_and_boxes_in_code_are_not() {
+        assert_eq!(
+            checkboxes(&as_common_markdown("-\u{a0}[/] one\n%%\n- [ ] no\n%%\n- [-] two")),
+            ["[ ] one", "[x] two"]
+        );
         assert_eq!(
             checkboxes("> 1. [ ] one\n\n```\n- [ ] no\n```\n* [X] two\n- [ ]\n"),
             ["[ ] one", "[X] two"]

@@ -37,6 +37,12 @@ pub fn is_part(path: &Path) -> bool {
 
 /// The Maildirs at and below `root`.
 pub fn folders(root: &Path) -> Result<Vec<PathBuf>, String> {
+    if !root.exists() {
+        return Err(format!(
+            "{} is not there; mount it, or correct its path in config.toml",
+            root.display()
+        ));
+    }
     let mut folders = Vec::new();
     // Sorting, or filtering after the fact, would list every `cur`.
     let mut entries = WalkDir::new(root).follow_links(true).into_iter();
@@ -77,7 +83,7 @@ pub fn collect(root: &Path, source: &Arc<Source>, store: &Store, feed: &mut Feed
     });
     let outcome = match listed {
         Err(reason) => {
-            feed.fail(root.display(), &reason);
+            feed.fail(&source.name, &reason);
             Change::Failed(reason)
         }
         Ok((None, _)) => Change::Succeeded,

@@ -54,7 +54,12 @@ impl Settings {
 /// Flags everything that a source held as gone from it, and ends its alarms.
 pub fn retire(state: SourceState, feed: &mut Feed) {
     let source = Arc::new(Source { name: state.name, kind: RETIRED.into(), standing: false });
-    for change in [Change::Retain(HashSet::new()), Change::Cursor(None), Change::Succeeded] {
+    for change in [
+        Change::Retain(HashSet::new()),
+        Change::WithdrawSamples,
+        Change::Cursor(None),
+        Change::Succeeded,
+    ] {
         feed.change(&source, change);
     }
 }

@@ -23,9 +23,7 @@ pub fn render(store: &Store, document: &Document, since: Option<Date>) -> Result
         _ => signal.date.is_none_or(|date| date.wall_clock().date() >= since),
     };
     Ok(match (&document.holds, members.first()) {
-        (Holds::Metrics(month), _) if month.last_of_month() >= since => {
-            Some(metrics(store, *month)?)
-        }
+        (Holds::Metrics(month), _) if month.last_of_month() >= since => metrics(store, *month)?,
         (Holds::Tasks(source), Some(_)) => Some(tasks(store, source, members)?),
         (Holds::Signals, Some(first)) if members.iter().any(in_scope) => {
             Some(match &first.details {
@@ -136,7 +134,7 @@ fn tasks(store: &Store, source: &str, mut members: Vec<Signal>) -> Result<String
     Ok(page)
 }
 
-fn metrics(store: &Store, month: Date) -> Result<String> {
+fn metrics(store: &Store, month: Date) -> Result<Option<String>> {
     let mut columns = Vec::new();
     let mut rows: BTreeMap<Date, BTreeMap<usize, f64>> = BTreeMap::new();
     for metric in store.metrics()? {
@@ -171,5 +169,5 @@ fn metrics(store: &Store, month: Date) -> Result<String> {
             .collect();
         let _ = writeln!(page, "| {day} | {} |", cells.join(" | "));
     }
-    Ok(page)
+    Ok((!columns.is_empty()).then_some(page))
 }

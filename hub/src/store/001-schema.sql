@@ -107,6 +107,8 @@ CREATE TABLE samples (
     -- Seconds since the owner's midnight.
     time INTEGER NOT NULL,
     value REAL NOT NULL,
+    -- Set once its source no longer holds the day.
+    gone INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (metric, day, source, position)
 ) STRICT, WITHOUT ROWID;
 

@@ -39,9 +39,11 @@ pub enum Change {
     },
     /// Ends a snapshot: every place that is not in this complete listing is gone.
     Retain(HashSet<String>),
-    /// Replaces what the source has for a metric on the days of these samples.
+    /// Replaces what the source has for a metric between the first and last day of these samples.
     ReplaceSamples(Name, Vec<Sample>),
     AddSample(Name, Sample),
+    /// Flags all of the source's samples as gone.
+    WithdrawSamples,
     /// The same signal, read again from its original by the current parsers.
     Derive(Key, Box<Packed>),
     /// Where to resume. It commits together with the changes before it.

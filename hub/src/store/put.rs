@@ -45,9 +45,8 @@ impl Writer<'_> {
 
         self.tally.last = Some(known.id);
         let edited_here = place.as_ref().is_none_or(|place| place.version != signal.version);
-        let mut updated = edited_here
-            && known.version != signal.version
-            && self.supersedes(&signal, known.key, source.key)?;
+        let mut updated = known.version != signal.version
+            && self.supersedes(&signal, known.key, source.key, edited_here)?;
         if updated {
             self.update(known.key, &signal)?;
         }
@@ -87,15 +86,23 @@ impl Writer<'_> {
     }
 
     /// An old export must not undo what a newer copy elsewhere says.
-    fn supersedes(&self, signal: &Packed, key: Key, source: Key) -> Result<bool> {
-        let (Details::Event(new), Details::Event(old)) =
-            (&signal.details, self.store.signal(key)?.details)
-        else {
-            return Ok(true);
-        };
+    fn supersedes(
+        &self,
+        signal: &Packed,
+        key: Key,
+        source: Key,
+        edited_here: bool,
+    ) -> Result<bool> {
         let elsewhere = "SELECT 1 FROM places WHERE signal = ? AND source != ? AND NOT gone";
-        Ok(new.revision >= old.revision
-            || self.store.value::<i64>(elsewhere, [key, source])?.is_none())
+        if self.store.value::<i64>(elsewhere, [key, source])?.is_none() {
+            return Ok(true);
+        }
+        Ok(match (&signal.details, self.store.signal(key)?.details) {
+            (Details::Event(new), Details::Event(old)) => {
+                edited_here && new.revision >= old.revision
+            }
+            _ => edited_here,
+        })
     }
 
     fn insert(&mut self, id: Id, source: Origin<'_>, signal: &Packed) -> Result<Key> {

@@ -81,6 +81,7 @@ impl Writer<'_> {
                 self.replace_samples(source.key, &name, samples)
             }
             Change::AddSample(name, sample) => self.add_sample(source.key, &name, sample),
+            Change::WithdrawSamples => self.withdraw_samples(source.key),
             Change::Derive(key, signal) => self.derive(key, &signal),
             Change::Cursor(cursor) => set("cursor = ?", &cursor),
             Change::Succeeded => set("last_success = ?, error = NULL", &now.as_second()),

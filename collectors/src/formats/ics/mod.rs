@@ -226,9 +226,15 @@ fn entry(part: &Component, times: &mut Times<'_>) -> Result<Entry, String> {
                 _ => None,
             })
         });
+    // Outlook writes an all-day event from midnight to midnight in its author's zone.
+    let is_all_day = line(part, &Property::Other("X-MICROSOFT-CDO-ALLDAYEVENT".into()))
+        .eq_ignore_ascii_case("TRUE");
+    let is_midnight = start.wall_clock() == start.wall_clock().start_of_day();
+    let start =
+        if is_all_day && is_midnight { Time::Day(start.wall_clock().date()) } else { start };
     let length = match (&start, given.unwrap_or_default()) {
         (Time::Day(_), given) => {
-            Length { days: (given.days + given.seconds / 86_400).max(1), seconds: 0 }
+            Length { days: (given.days + (given.seconds + 3600) / 86_400).max(1), seconds: 0 }
         }
         (Time::At(..), given) => given,
     };

@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 use std::str::FromStr;
 
-use calcard::common::PartialDateTime;
 use calcard::common::timezone::Tz;
+use calcard::common::{CalendarScale, PartialDateTime};
 use calcard::icalendar::{
     ICalendar, ICalendarComponent as Component, ICalendarComponentType as ComponentType,
     ICalendarDuration, ICalendarParameterName as Parameter, ICalendarPeriod as Period,
     ICalendarProperty as Property, ICalendarRecurrenceRule, ICalendarValue as Value,
 };
+use calcard::icalendar::{ICalendarFrequency, ICalendarMonth, ICalendarSkip};
 use hub::calendar::{Length, Observance, Rule, Time, Zone};
 use hub::{Clock, Dated, text};
 use jiff::civil::Date;
@@ -77,7 +78,12 @@ impl<'a> Times<'a> {
         let named = iana(name.trim()).or_else(|| iana(&Tz::from_str(name).ok()?.name()?));
         let is_sure =
             (name.contains('/') && !name.starts_with('(')) || name.ends_with("Standard Time");
-        named.clone().filter(|_| is_sure).or_else(|| self.defined(name)).or(named)
+        named
+            .clone()
+            .filter(|_| is_sure)
+            .or_else(|| self.defined(name))
+            .or_else(|| fixed(name).filter(|_| !name.starts_with("Etc/")))
+            .or(named)
     }
 
     fn defined(&self, name: &str) -> Option<Zone> {
@@ -94,6 +100,22 @@ impl<'a> Times<'a> {
             .collect();
         (!observances.is_empty()).then(|| Zone::Custom { name: text::one_line(name), observances })
     }
+}
+
+/// A name such as "GMT+0530" or "UTC-03:00".
+fn fixed(name: &str) -> Option<Zone> {
+    let signed = name.strip_prefix("GMT").or(name.strip_prefix("UTC"))?.replace(':', "");
+    let number: i32 = signed.parse::<i16>().ok().filter(|_| signed.starts_with(['+', '-']))?.into();
+    let seconds =
+        if signed.len() <= 3 { number * 3600 } else { number / 100 * 3600 + number % 100 * 60 };
+    let always = Observance {
+        start: Date::ZERO.into(),
+        offset_from: seconds,
+        offset_to: seconds,
+        rule: None,
+        extra: Vec::new(),
+    };
+    Some(Zone::Custom { name: name.to_owned(), observances: vec![always] })
 }
 
 fn observance(part: &Component) -> Option<Observance> {
@@ -179,13 +201,27 @@ pub fn rules(part: &Component, start: &Time) -> Result<Vec<Rule>, String> {
     let rule = |value: &Value| match value {
         Value::RecurrenceRule(rule) => {
             let until = rule.until.as_ref().and_then(|until| time(until, &Zone::Floating));
-            let pattern = ICalendarRecurrenceRule {
+            let mut pattern = ICalendarRecurrenceRule {
                 until: None,
                 count: None,
                 rscale: None,
                 skip: None,
                 ..(**rule).clone()
             };
+            if rule.rscale.as_ref().is_some_and(|scale| *scale != CalendarScale::Gregorian) {
+                return Err("it repeats by a calendar other than the Gregorian one".to_owned());
+            }
+            // A month without the day takes its last day instead (RFC 7529).
+            let first = start.wall_clock();
+            if rule.skip == Some(ICalendarSkip::Backward)
+                && first.day() > 28
+                && rule.byday.is_empty()
+            {
+                (pattern.bymonthday, pattern.bysetpos) = ((28..=first.day()).collect(), vec![-1]);
+                if rule.freq == ICalendarFrequency::Yearly && rule.bymonth.is_empty() {
+                    pattern.bymonth = vec![ICalendarMonth::new(first.month() as u8, false)];
+                }
+            }
             Rule::new(pattern.to_string(), start, until, rule.count.map(|count| count as usize))
         }
         _ => Err("its RRULE cannot be read".to_owned()),

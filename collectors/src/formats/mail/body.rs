@@ -1,5 +1,6 @@
 //! The text that a reader of a mail sees.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use hub::{Body, mail, text};
@@ -9,6 +10,8 @@ use super::{html, people};
 
 /// Forwards of forwards are read to this depth.
 const DEEPEST: usize = 16;
+/// A text part shorter than this may not be the whole mail.
+const STUB: usize = 400;
 
 pub fn of(message: &Message<'_>) -> Body {
     let mut body = Body::default();
@@ -22,8 +25,23 @@ pub fn of(message: &Message<'_>) -> Body {
 fn append(message: &Message<'_>, depth: usize, body: &mut Body) {
     let start = body.text.len();
     message.text_bodies().for_each(|part| append_part(part, body));
-    if body.text[start..].trim().is_empty() {
-        message.html_bodies().for_each(|part| append_part(part, body));
+    // The text part may be blank, or a stub such as "This mail needs an HTML client".
+    let plain = text::one_line(&body.text[start..body.text.floor_char_boundary(start + 2 * STUB)]);
+    if body.text[start..].trim().len() < STUB && message.html_body != message.text_body {
+        let mut seen = Body::default();
+        message.html_bodies().for_each(|part| append_part(part, &mut seen));
+        let words = |text: &str| {
+            text.split(|c: char| !c.is_alphanumeric())
+                .filter(|word| !word.is_empty())
+                .map(str::to_lowercase)
+                .collect::<HashSet<_>>()
+        };
+        let (said, shown) = (words(&plain), words(&seen.text));
+        if 2 * shown.difference(&said).count() > shown.len() {
+            body.text.truncate(if plain.is_empty() { start } else { body.text.trim_end().len() });
+            body.text.extend([if body.text.is_empty() { "" } else { "\n\n" }, &seen.text]);
+            body.links.extend(seen.links);
+        }
     }
     for part in message.attachments() {
         match part.message() {

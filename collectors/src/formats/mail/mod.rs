@@ -12,7 +12,8 @@ use std::sync::LazyLock;
 use hub::mail::{Attachment, Mail, Person};
 use hub::{Body, Content, Dated, Details, Draft, Format, label, text};
 use jiff::Timestamp;
-use mail_parser::{Address, HeaderName, Message, MessageParser, MimeHeaders};
+use mail_parser::parsers::MessageStream;
+use mail_parser::{Address, HeaderName, Message, MessageParser, MessagePart, MimeHeaders};
 
 pub(super) use html::append as append_html;
 
@@ -59,6 +60,11 @@ static PARSER: LazyLock<MessageParser> = LazyLock::new(|| {
 
 pub fn read(raw: &[u8]) -> Read {
     let raw = without_preamble(raw);
+    if !raw.contains(&b'\n') && raw.contains(&b'\r') {
+        return read(
+            &raw.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect::<Vec<_>>(),
+        );
+    }
     let parsed = catch_unwind(|| {
         let nested = memchr::memmem::find_iter(raw, b"822")
             .filter(|&at| {
@@ -90,10 +96,10 @@ pub fn read(raw: &[u8]) -> Read {
 fn from_message(message: &Message<'_>) -> Read {
     let title = text::one_line(message.subject().unwrap_or_default());
     let from = people(message.from().or(message.sender())).into_iter().next();
-    let attachments = message.parts.iter().filter_map(|part| {
-        Some(Attachment { name: text::one_line(part.attachment_name()?), size: part.len() })
-            .filter(|found| !found.name.is_empty())
-    });
+    let attachments = message
+        .parts
+        .iter()
+        .filter_map(|part| Some(Attachment { name: file_name(message, part)?, size: part.len() }));
     let mail = Mail {
         origin: origin::of(message, from.as_ref(), &title),
         from,
@@ -113,6 +119,34 @@ fn from_message(message: &Message<'_>) -> Read {
         body: body::of(message),
     };
     Read { content, labels: labels(message) }
+}
+
+fn file_name(message: &Message<'_>, part: &MessagePart<'_>) -> Option<String> {
+    // The parser loses a value that is folded right after its `=`, as Exchange writes long names.
+    let unfolded = |header: &mail_parser::Header<'_>| {
+        let attribute = match header.name {
+            HeaderName::ContentDisposition => "filename",
+            HeaderName::ContentType => "name",
+            _ => return None,
+        };
+        let raw =
+            message.raw_message.get(header.offset_start as usize..header.offset_end as usize)?;
+        let line =
+            raw.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).collect::<Vec<_>>().concat();
+        let line = memchr::memmem::find(&line, b"name=").map(|_| [&line[..], b"\n"].concat())?;
+        Some(
+            MessageStream::new(&line)
+                .parse_content_type()
+                .as_content_type()?
+                .attribute(attribute)?
+                .to_owned(),
+        )
+    };
+    let name = part
+        .attachment_name()
+        .map(str::to_owned)
+        .or_else(|| part.headers.iter().rev().find_map(unfolded))?;
+    Some(text::one_line(&name)).filter(|name| !name.is_empty())
 }
 
 /// The first header of this name, as written.
@@ -223,6 +257,19 @@ mod tests {
     fn gmail_labels_may_be_quoted_folded_and_encoded() {
         let raw = b"From: a@example.org\nX-Gmail-Labels: Inbox,\"Bills, paid\",\n =?UTF-8?Q?Entw=C3=BCrfe?=\n\nHi";
         assert_eq!(read(raw).labels, [label::INBOX, "Bills, paid", label::DRAFTS]);
+    }
+
+    #[test]
+    fn html_is_read_when_the_text_part_says_less() {
+        let text = |plain: &str| {
+            let raw = format!(
+                "Content-Type: multipart/alternative; boundary=b\n\n--b\n\n{plain}\n--b\nContent-Type: text/html\n\n<p>Your ticket is here\n--b--"
+            );
+            read(raw.as_bytes()).content.body.text
+        };
+        assert_eq!(text("Needs HTML."), "Needs HTML.\n\nYour ticket is here");
+        assert_eq!(text("Your *ticket* is here"), "Your *ticket* is here");
+        assert_eq!(read(b"Subject: Old Mac\r\rHello").content.title, "Old Mac");
     }
 
     #[test]

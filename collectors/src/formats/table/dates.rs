@@ -1,5 +1,7 @@
 //! Dates in any common spelling. Day and month order is decided once for a whole file.
 
+use std::collections::BTreeSet;
+
 use hub::{Clock, text};
 use jiff::civil::{Date, DateTime, Time, date};
 use jiff::{SignedDuration, Timestamp};
@@ -175,8 +177,11 @@ pub fn order<'a>(
 ) -> Result<DateOrder, String> {
     const FIX: &str = "import it with --date-order day-first or --date-order month-first";
     let (mut day_first, mut month_first, mut open) = (None, None, None);
+    let (mut firsts, mut years) = (BTreeSet::new(), BTreeSet::new());
     for (line, text, date) in dates {
-        let Written::Unordered { first, second, .. } = *date else { continue };
+        let Written::Unordered { first, second, year, .. } = *date else { continue };
+        firsts.insert(first);
+        years.extend((!text.contains(&year.to_string())).then_some(year));
         let proof = match (first, second) {
             (13..=31, 1..=12) => &mut day_first,
             (1..=12, 13..=31) => &mut month_first,
@@ -184,6 +189,9 @@ pub fn order<'a>(
             _ => continue,
         };
         proof.get_or_insert_with(|| format!("{text:?} on line {line}"));
+    }
+    if firsts.len() == 1 && years.len() > 1 {
+        return Err("its dates are ambiguous: their first two digits could be the year; write years with four digits".into());
     }
     match (day_first, month_first, open) {
         (Some(one), Some(other), _) => Err(format!(

@@ -117,6 +117,19 @@ impl Layout {
                 ["time", "zeit", "uhrzeit", "heure", "hora"].contains(&heading.as_str())
             }) && dates::time_of_day(rows[first].cell(column)).is_some()
         };
+        // A night belongs to the day of waking.
+        let headings = || header.iter().flatten().map(|cell| hub::text::slug(cell, 60));
+        let is_waking = |(column, heading): &(usize, String)| {
+            heading
+                .split('-')
+                .any(|word| ["end", "ende", "fin", "to", "wake", "woke"].contains(&word))
+                && Written::parse(rows[first].cell(*column), false).is_some()
+        };
+        let waking = headings()
+            .enumerate()
+            .find(is_waking)
+            .filter(|_| headings().any(|heading| hub::metric::is_sleep(&heading)));
+        let date = waking.map_or(date, |(column, _)| column);
         let width = header.as_ref().map_or(rows[first].len(), Vec::len);
         let time = (0..width).find(|&column| is_time(column));
         Some(Self {
@@ -142,6 +155,20 @@ impl Layout {
                 .and_then(|column| dates::time_of_day(row.cell(column)))
                 .map_or(date, |time| date.at(time)),
         )
+    }
+
+    /// Whether `row` is a header, and not this table's own header again.
+    pub fn starts_another_table(&self, row: &Row) -> bool {
+        let differs = |header: &Vec<String>| {
+            (0..row.len()).any(|at| {
+                !row.cell(at).is_empty() && header.get(at).is_none_or(|own| own != row.cell(at))
+            })
+        };
+        let is_words = (0..row.len()).all(|at| !numbers::resembles(row.cell(at)))
+            && (0..row.len()).filter(|&at| !row.cell(at).is_empty()).count() > 1;
+        is_words
+            && is_date_heading(row.cell(self.date))
+            && self.header.as_ref().is_some_and(differs)
     }
 
     pub fn holds_values(&self, column: usize) -> bool {

@@ -4,6 +4,7 @@ mod dates;
 mod layout;
 mod numbers;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use hub::Clock;
@@ -26,6 +27,8 @@ pub struct Table {
     pub columns: Vec<(Name, Vec<Sample>)>,
     /// Rows and cells that were left out, and why.
     pub faults: Vec<String>,
+    /// Columns that hold digits and were not read.
+    pub warnings: Vec<String>,
 }
 
 /// Whether most lines are a date and numbers.
@@ -38,6 +41,7 @@ pub fn resembles(text: &str) -> bool {
 
 /// `file_name` names the metric of a two-column file without a header.
 pub fn read(text: &str, file_name: &str, options: Options, clock: &Clock) -> Result<Table, String> {
+    let text = &narrowed(text);
     let layout = Layout::find(text).ok_or("it has no row with a date and a number; hub reads a CSV with a date column and a column for each metric")?;
     let header = match (&layout.header, layout.width) {
         (Some(header), _) => header.clone(),
@@ -56,24 +60,27 @@ pub fn read(text: &str, file_name: &str, options: Options, clock: &Clock) -> Res
     // In a long table each row names its metric. In a wide one each column does.
     let long = column(&["metric", "type", "name", "measurement"])
         .zip(column(&["value", "amount", "quantity"]));
-    let mut cells: BTreeMap<String, Vec<(usize, &str)>> = BTreeMap::new();
-    for (at, (row, _)) in rows.iter().enumerate() {
-        let cell = |column: usize| row.cell(column);
-        let mut add = |name: &str, value| match cells.get_mut(name) {
-            Some(held) => held.push((at, value)),
-            None => drop(cells.insert(name.to_owned(), vec![(at, value)])),
-        };
-        match (
-            long,
-            column(&["unit"]).map(cell).filter(|unit| metric::is_unit(&unit.to_lowercase())),
-        ) {
-            (Some((name, value)), Some(unit)) => {
-                add(&format!("{} ({unit})", cell(name)), cell(value))
+    let value_columns: Vec<usize> = long.map_or_else(
+        || (0..header.len()).filter(|&at| layout.holds_values(at)).collect(),
+        |(_, value)| vec![value],
+    );
+    let mut cells: BTreeMap<String, Vec<(usize, Cow<'_, str>)>> = BTreeMap::new();
+    for value in value_columns {
+        let shared_unit =
+            column(&["unit", "units"]).filter(|&unit| long.is_some() || unit == value + 1);
+        let unit = column(&[&format!("{} unit", header[value].to_lowercase())]).or(shared_unit);
+        for (at, (row, _)) in rows.iter().enumerate() {
+            let name = long.map_or(header[value].as_str(), |(name, _)| row.cell(name));
+            let unit = unit.map(|unit| row.cell(unit)).filter(|unit| {
+                metric::is_unit(&unit.to_lowercase()) && !numbers::is_empty(row.cell(value))
+            });
+            let cell = unit.map_or(Cow::Borrowed(row.cell(value)), |unit| {
+                format!("{} {unit}", row.cell(value)).into()
+            });
+            match cells.get_mut(name) {
+                Some(held) => held.push((at, cell)),
+                None => drop(cells.insert(name.to_owned(), vec![(at, cell)])),
             }
-            (Some((name, value)), None) => add(cell(name), cell(value)),
-            (None, _) => (0..header.len())
-                .filter(|&at| layout.holds_values(at))
-                .for_each(|at| add(&header[at], cell(at))),
         }
     }
     if long.is_none()
@@ -87,40 +94,62 @@ pub fn read(text: &str, file_name: &str, options: Options, clock: &Clock) -> Res
         ));
     }
 
-    let file_mark = numbers::decimal_mark(cells.values().flatten().map(|(_, cell)| *cell));
+    let file_mark = numbers::decimal_mark(cells.values().flatten().map(|(_, cell)| &**cell));
     for (heading, mut cells) in cells {
         cells.retain(|(_, cell)| !numbers::is_empty(cell));
-        let Some(mut name) = Name::parse(&heading).filter(|_| {
-            2 * cells.iter().filter(|(_, cell)| numbers::resembles(cell)).count()
-                >= cells.len().max(1)
-        }) else {
+        let values = || cells.iter().map(|(_, cell)| &**cell);
+        let mostly = |test: &dyn Fn(&str) -> bool| {
+            2 * values().filter(|cell| test(cell)).count() >= cells.len().max(1)
+        };
+        let Some(mut name) = Name::parse(&heading).filter(|_| mostly(&numbers::resembles)) else {
+            if mostly(&|cell| {
+                cell.starts_with(char::is_numeric) && Written::parse(cell, false).is_none()
+            }) {
+                table.warnings.push(format!(
+                    "left out the column {heading:?}, as {:?} is not one number",
+                    cells[0].1
+                ));
+            }
             continue;
         };
-        let values = || cells.iter().map(|(_, cell)| *cell);
         let mark = options.decimal_mark.or(numbers::decimal_mark(values())).map(Ok);
         let mark = mark.unwrap_or_else(|| {
             numbers::likely_mark(values(), &name, file_mark, layout.delimiter)
         })?;
-        let mut samples = Vec::new();
-        let heading_unit = name.unit.clone();
-        for &(at, cell) in &cells {
-            let (row, time) = &rows[at];
-            match numbers::read(cell, mark).and_then(|(value, unit)| {
-                numbers::in_unit(value, unit.or(heading_unit.clone()), &mut name.unit)
-            }) {
-                Some(value) => samples.push(Sample { day: time.date(), time: time.time(), value }),
-                None => table.faults.push(format!(
-                    "line {}: left out {cell:?} under {heading:?}, which is no number",
+        let (mut samples, given) = (Vec::new(), name.clone());
+        for (at, cell) in &cells {
+            let (row, time) = &rows[*at];
+            match numbers::measure(cell, mark, &given)
+                .and_then(|(value, unit)| numbers::in_unit(value, unit, &mut name.unit))
+            {
+                Ok(value) => samples.push(Sample { day: time.date(), time: time.time(), value }),
+                Err(reason) => table.faults.push(format!(
+                    "line {}: left out {cell:?} under {heading:?}, which {reason}",
                     row.line
                 )),
             }
         }
-        add_column(&mut table, name, samples);
+        if !samples.is_empty() {
+            add_column(&mut table, name, samples);
+        }
     }
     if table.columns.is_empty() {
-        return Err("it has no named column of numbers".into());
+        let cause =
+            table.faults.first().or(table.warnings.first()).map(|cause| format!(": {cause}"));
+        return Err(format!("it has no named column of numbers{}", cause.unwrap_or_default()));
     }
     Ok(table)
+}
+
+/// East Asian keyboards type digits and marks in full width.
+fn narrowed(text: &str) -> String {
+    let narrow = |c: char| match c {
+        '０'..='９' | '．' | '／' | '－' | '：' => {
+            char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c)
+        }
+        _ => c,
+    };
+    hub::text::clean(text).chars().map(narrow).collect()
 }
 
 /// "Weight (kg)" beside "Weight (lb)" is the same measurement twice, and must not replace it.
@@ -158,9 +187,17 @@ fn dated_rows(
     for row in layout.rows(text) {
         match layout.date_of(&row) {
             Some(date) => written.push((row, date)),
-            // Totals, repeated headers and footnotes are no data. What starts like a date should have been.
-            None if row.cell(layout.date).starts_with(char::is_numeric) => {
-                faults.push(bad_date(&row, layout))
+            None if layout.starts_another_table(&row) => {
+                return Err(format!(
+                    "a second table starts on line {}; save each table as a file of its own",
+                    row.line
+                ));
+            }
+            // Totals, repeated headers and footnotes are no data. Digits where the date belongs should have been.
+            None if row.cell(layout.date).contains(char::is_numeric)
+                && (0..row.len()).any(|at| numbers::resembles(row.cell(at))) =>
+            {
+                faults.push(bad_date(&row, layout));
             }
             None if row.cell(layout.date).is_empty()
                 && (0..row.len()).any(|at| numbers::resembles(row.cell(at))) =>

@@ -33,7 +33,7 @@ pub fn read(cell: &str, mark: DecimalMark) -> Option<(f64, Option<String>)> {
     let (digits, unit) = split_unit(cell);
     let unit = Some(unit.to_lowercase()).filter(|unit| !unit.is_empty());
     let (decimal, grouping) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
-    let digits = digits.replace('−', "-");
+    let digits = digits.replace('−', "-").replace(['$', '€', '£'], "");
     let (whole, fraction) = digits.split_once(decimal).unwrap_or((&digits, ""));
     let groups: Vec<&str> = whole.split([grouping, ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
     // India groups by two above the thousands.
@@ -57,12 +57,46 @@ fn duration(cell: &str) -> Option<f64> {
     Some(part(hours, 1000)? * 60.0 + part(minutes, 60)? + part(seconds, 60)? / 60.0)
 }
 
+/// A cell's value and unit, read with what its metric's name says. The error follows "which".
+pub fn measure(
+    cell: &str,
+    mark: DecimalMark,
+    name: &Name,
+) -> Result<(f64, Option<String>), &'static str> {
+    let (value, unit) = read(cell, mark).ok_or("is no number")?;
+    let (is_sleep, minutes) = (metric::is_sleep(&name.name), Some("min".to_owned()));
+    let factor = name
+        .unit
+        .as_deref()
+        .map(metric::convert)
+        .filter(|(stored, _)| *stored == "min")
+        .map(|(_, factor)| factor);
+    Ok(match (unit.as_deref(), factor) {
+        _ if cell.matches(':').count() == 1 && !is_sleep && factor != Some(60.0) => {
+            if factor.is_none() && !name.name.contains("pace") {
+                return Err("could be hours or minutes; add (h) or (min) to the metric's name");
+            }
+            (value / 60.0, minutes)
+        }
+        (Some("m"), _) if is_sleep || factor.is_some() => (value, minutes),
+        // Nobody logs a night of 24 minutes, or one of 25 hours.
+        (None, None) if name.name == "sleep" && name.unit.is_none() => {
+            (if value <= 24.0 { value * 60.0 } else { value }, minutes)
+        }
+        _ => (value, unit.or(name.unit.clone())),
+    })
+}
+
 /// A value given in `unit`, in its column's unit, which the first unit seen sets.
-pub fn in_unit(value: f64, unit: Option<String>, column: &mut Option<String>) -> Option<f64> {
-    let Some(unit) = unit else { return Some(value) };
+pub fn in_unit(
+    value: f64,
+    unit: Option<String>,
+    column: &mut Option<String>,
+) -> Result<f64, &'static str> {
+    let Some(unit) = unit else { return Ok(value) };
     let (from, to) =
         (metric::convert(&unit), metric::convert(column.get_or_insert_with(|| unit.clone())));
-    (from.0 == to.0).then(|| value * from.1 / to.1)
+    (from.0 == to.0).then(|| value * from.1 / to.1).ok_or("is in another unit than its column")
 }
 
 /// The decimal mark that these cells prove, if they prove one.
@@ -113,6 +147,6 @@ pub fn typed_number(text: &str, name: &Name) -> Result<(f64, Option<String>), St
     let mark = mark.ok_or_else(|| {
         format!("{text:?} is ambiguous; write it without grouping and with a decimal point")
     })?;
-    read(text, mark)
-        .ok_or_else(|| format!("{text:?} is no number; write it like 79.6, 175lb or 7:30"))
+    measure(text, mark, name)
+        .map_err(|reason| format!("{text:?} {reason}. Values look like 79.6, 175lb or 1h30m"))
 }

@@ -36,6 +36,7 @@ fn every_spelling_of_a_file_gives_the_same_values() {
         "sep=;\r\nMy year;;\r\nExported;20.03.2025\r\n\r\nDatum;STEPS;Weight\r\n02.03.25;8.120;79,5\r\n;;\r\n14.03.25;987;-\r\nTotal;9.107;\r\n",
         "Steps\tWeight\tNote\tDay\n8 120\t79.5\tgood\tSunday, March 2nd, 2025\n987\t\t\tven. 14 mars 2025\n",
         "Date, Steps, Weight\n3/2/2025 11:00 PM,\"8,120\",79.50\n3/14/2025 1:00 AM, 987, n/a\n",
+        "date,steps,weight\r２０２５／３／２,8120,７９．５\0\r2025-03-14,987,\r",
         "date|steps|weight\n45718|8120|79.5\n20250314|987|\n",
         "date,steps,weight\n2025-03-03T02:00:00Z,8120,79.5\n2025-03-14T00:00:00.000Z,987,\n",
         "date,metric,value\n2025/3/2,steps,8120\n2025/3/2,weight,79.5\n2025/3/14,steps,987\n",
@@ -96,4 +97,35 @@ fn a_bad_row_is_named_and_costs_nothing_else() {
         "{:?}",
         table.faults
     );
+}
+
+#[test]
+fn nights_units_and_clock_values_are_read_as_meant() {
+    assert_eq!(
+        values("Start,End,Sleep\n2025-03-03 23:00,2025-03-04 07:00,7.5\n"),
+        ["2025-03-04 sleep 450min"]
+    );
+    assert_eq!(
+        values("Date,Weight,Unit\n2025-03-01,80,kg\n2025-03-02,1000,lb\n"),
+        ["2025-03-01 weight 80kg", "2025-03-02 weight 453.59237kg"]
+    );
+    assert_eq!(values("Date,Run (min)\n2025-03-01,25:30\n"), ["2025-03-01 run 25.5min"]);
+    let pressure =
+        table("Date,Pressure,Pulse\n2025-03-01,120/80,60\n", Options::default()).unwrap();
+    assert!(pressure.warnings[0].contains("120/80"));
+}
+
+#[test]
+fn what_could_be_misread_is_refused_with_its_cause() {
+    let cases = [
+        (
+            "Date,Steps\n2025-03-01,8120\n\nDate,Weight\n2025-03-01,80\n",
+            "second table starts on line",
+        ),
+        ("Date,Steps\n25-03-13,100\n25-03-14,200\n", "four digits"),
+        ("Date,Run time\n2025-03-01,25:30\n", "hours or minutes"),
+    ];
+    for (text, cause) in cases {
+        assert!(table(text, Options::default()).unwrap_err().contains(cause), "{text}");
+    }
 }

@@ -1,0 +1,104 @@
+//! The words that give a secret away. Lists are split at `|`.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+
+/// Words for a code, also as the end of a longer word. The finder folds only ASCII case.
+const CODE_WORDS: &str = "code|código|CÓDIGO|codigo|codice|clave|kod|koodi|код|Код|КОД|コード|验证码|驗證碼|인증번호|\
+    pin|otp|tan|token|password|passwort|kennwort";
+const SIGNING_IN: &str = "sign in|sign-in|signin|signing in|signing up|log in|log-in|login|logging in|verify your|\
+    verify it|verify that it|verification|confirm your email|confirm your e-mail|confirm your account|\
+    confirm your identity|it's you|do not share|don't share|don’t share|never share|expires in|anmelden|anmeldung|\
+    einloggen|minuten gültig|connexion|connecter|iniciar sesión|inicio de sesión|inloggen|accedi";
+/// Only a mail with a secret link says these.
+const SECRET_LINK: &str = "magic link|secure link|login link|sign-in link|sign in link|link expires|link will expire|\
+    link is valid|reset your password|reset password|password reset|set password|set your password|new password|\
+    activate your account|verify your email|verify email|access your account|passwort zurücksetzen|neues passwort|\
+    anmeldelink|réinitialiser|lien de connexion|restablecer";
+
+/// The lists below are matched, folded, against the starts of words.
+///
+/// Beside a word for a code, these make it a one-time code.
+pub const QUALIFIERS: &str = "verif|weryfik|secur|segur|sicur|sicherheit|login|log in|inlog|sign in|signin|anmeld|\
+    connexion|inicio|authent|authori|activat|aktivier|reset|recovery|backup|one time|single use|einmal|engang|\
+    usage unique|un solo uso|validation|bestatig|freigabe|zugang|access|acceso|launch|guard|2fa|two factor|two step|\
+    2 step|temporar|подтвержд|認証|確認|otp|passcode|mtan|smstan|验证码|驗證碼|인증번호";
+pub const YOURS: &str = "your|ihr|dein|votre|ton |tu |su |seu |tuo |je |uw |din |twoj|ваш";
+/// Near any code, these make it one that opens a place or a call, which the owner needs to see.
+pub const PLACES: &str = "door|gate|lock |locker|lockbox|keybox|key box|key safe|alarm|wifi|wi fi|building|garage|tur |\
+    turcode|haustur|schlussel|porte |immeuble|digicode|puerta|portal |meeting|zoom|webinar|teams|webex|dial in";
+/// Near a code with no qualifier, or just before a number, these make it something else.
+pub const ERRANDS: &str = "order|booking|reserv|flight|hotel|ref |reference|invoice|receipt|ticket|tracking|parcel|\
+    customer|pickup|collect|promo|discount|voucher|coupon|checkout|zip|postal|post code|area code|dress|error|status|\
+    exit|source|phone|call |tel |ending|suite|port |bestell|buchung|rechnung|commande|pedido";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cue {
+    CodeWord,
+    SigningIn,
+    SecretLink,
+}
+
+static FINDER: LazyLock<(AhoCorasick, Vec<Cue>)> = LazyLock::new(|| {
+    let lists =
+        [(CODE_WORDS, Cue::CodeWord), (SIGNING_IN, Cue::SigningIn), (SECRET_LINK, Cue::SecretLink)];
+    let (phrases, cues): (Vec<_>, Vec<_>) = lists
+        .into_iter()
+        .flat_map(|(list, cue)| list.split('|').map(move |phrase| (phrase, cue)))
+        .unzip();
+    let mut builder = AhoCorasick::builder();
+    builder
+        .ascii_case_insensitive(true)
+        .match_kind(MatchKind::LeftmostLongest)
+        .kind(Some(AhoCorasickKind::DFA));
+    (builder.build(phrases).expect("the phrases are few and short"), cues)
+});
+
+/// The cues in a text, in order.
+#[derive(Default)]
+pub struct Cues(pub Vec<(Cue, Range<usize>)>);
+
+impl Cues {
+    pub fn find(text: &str) -> Self {
+        let (finder, cues) = &*FINDER;
+        let is_word = |(cue, range): &(Cue, Range<usize>)| {
+            let word = &text[range.clone()];
+            let ends = !text[range.end..]
+                .trim_start_matches('s')
+                .starts_with(|c: char| c.is_ascii_alphanumeric());
+            let starts = !text[..range.start].ends_with(char::is_alphanumeric);
+            // German, Dutch and Swedish join words, but "spin" and "Titan" hold no code.
+            let may_be_joined =
+                *cue == Cue::CodeWord && (word.len() > 3 || matches!(word, "kod" | "TAN"));
+            ends && (starts || may_be_joined) && !matches!(word, "tan" | "Tan")
+        };
+        Self(
+            finder
+                .find_iter(text)
+                .map(|found| (cues[found.pattern()], found.range()))
+                .filter(is_word)
+                .collect(),
+        )
+    }
+
+    pub fn has(&self, cue: Cue) -> bool {
+        self.0.iter().any(|(found, _)| *found == cue)
+    }
+}
+
+/// Whether a word of `text` starts with a phrase of `list`, whatever its case, accents and line breaks.
+pub fn mentions(text: &str, list: &str) -> bool {
+    let folded = hub::text::fold(text);
+    let words = folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let spaced = words.fold(String::from(" "), |out, word| out + word + " ");
+    let starts: Vec<&str> = spaced.match_indices(' ').map(|(at, _)| &spaced[at + 1..]).collect();
+    list.split('|').any(|phrase| {
+        if phrase.is_ascii() {
+            starts.iter().any(|rest| rest.starts_with(phrase))
+        } else {
+            spaced.contains(phrase)
+        }
+    })
+}
