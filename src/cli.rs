@@ -1,11 +1,12 @@
 //! The command line, derived from the registry. Exit codes are chosen here and nowhere else.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Arg, ArgMatches, Command};
+use collectors::attachments;
 use console::style;
 
 use crate::Context;
@@ -16,6 +17,7 @@ const EXAMPLES: &str = "\
 Start with:
   hub demo                      see it work, on an invented person's data
   hub import PATH...            take in mail, calendars, tasks, notes and health
+  hub source add gmail NAME     or connect a mail account, then `hub sync`
   hub search WORDS              find anything
   hub serve                     read today's briefing in a browser
 
@@ -56,6 +58,12 @@ pub fn command() -> Command {
 }
 
 pub fn main() -> ExitCode {
+    let mut words = std::env::args_os().skip(1);
+    if words.next().is_some_and(|first| first == attachments::FLAG) {
+        return ExitCode::from(u8::from(
+            attachments::serve(&words.next().unwrap_or_default().to_string_lossy()).is_err(),
+        ));
+    }
     let command = command();
     let arguments = protect_text(&command, std::env::args_os().collect());
     // The text now follows `--`, so an unknown option is an error again.
@@ -90,7 +98,8 @@ pub fn main() -> ExitCode {
 fn run(matches: &ArgMatches, json: bool) -> Result<bool> {
     let (entry, arguments) =
         chosen(matches).ok_or_else(|| Usage("name a verb; `hub --help` lists them".into()))?;
-    let context = Context::from_environment()?;
+    let mut context = Context::from_environment()?;
+    context.has_pipe = !json && !io::stdout().is_terminal();
     let answer = entry.call(Caller::CommandLine, arguments, &context)?;
     if json {
         print(format!("{}\n", answer.json()?).as_bytes())?;

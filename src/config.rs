@@ -67,7 +67,7 @@ impl Config {
         let new = document.to_string();
         Self::parse(&new, home)?;
         if old.as_ref() != Some(&new) {
-            files::replace(&home.config(), new.as_bytes())?;
+            files::replace_durably(&home.config(), new.as_bytes())?;
         }
         Ok(())
     }

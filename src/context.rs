@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use anyhow::{Context as _, Result, bail};
+use collectors::sources::{Access, Settings};
 use hub::Clock;
 use hub::mirror::Mirror;
 use hub::store::{Stale, Store};
@@ -18,6 +19,8 @@ pub struct Context {
     pub(crate) home: Home,
     /// Set by `HUB_NOW`.
     pub(crate) fixed_now: Option<Timestamp>,
+    /// Whether stdout is a pipe or file that a verb may stream its data into.
+    pub(crate) has_pipe: bool,
     config: OnceCell<Config>,
     clock: OnceCell<Clock>,
     store: OnceCell<Store>,
@@ -28,6 +31,7 @@ impl Context {
         Self {
             home,
             fixed_now,
+            has_pipe: false,
             config: OnceCell::new(),
             clock: OnceCell::new(),
             store: OnceCell::new(),
@@ -105,6 +109,24 @@ impl Context {
             since: since.transpose()?,
             state: self.home.mirror_state(),
         })
+    }
+
+    /// The standing sources with these names, or all of them.
+    pub(crate) fn sources(&self, names: &[String]) -> Result<Vec<(&str, &Settings)>> {
+        self.require_home()?;
+        let configured = &self.config()?.sources;
+        if let Some(unknown) = names.iter().find(|name| !configured.contains_key(*name)) {
+            bail!("there is no source called {unknown}; `hub source list` lists them");
+        }
+        Ok(configured
+            .iter()
+            .filter(|(name, _)| names.is_empty() || names.contains(name))
+            .map(|(name, settings)| (name.as_str(), settings))
+            .collect())
+    }
+
+    pub(crate) fn access(&self, source: &str) -> Access {
+        Access { file: self.home.secret(source), given: None }
     }
 
     pub(crate) fn stale(&self) -> Result<Vec<Stale>> {

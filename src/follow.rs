@@ -58,13 +58,16 @@ impl Followers {
         let position = store.position()?;
         match Index::open(&self.index, &position) {
             Some(index) if index.followed() == position.seq || self.are_busy()? => Ok(index),
-            _ => {
-                self.catch_up(store)?;
-                Index::open(&self.index, &position).ok_or_else(|| {
-                    anyhow::anyhow!("the search index is being made anew; try again in a moment")
-                })
-            }
+            _ => self.current_index(store),
         }
+    }
+
+    /// The index once it holds all that the store does now.
+    pub fn current_index(&self, store: &Store) -> Result<Index> {
+        self.catch_up(store)?;
+        Index::open(&self.index, &store.position()?).ok_or_else(|| {
+            anyhow::anyhow!("the search index is being made anew; try again in a moment")
+        })
     }
 
     pub fn are_busy(&self) -> Result<bool> {

@@ -49,6 +49,10 @@ impl Home {
         self.0.join("site")
     }
 
+    pub fn secret(&self, source: &str) -> PathBuf {
+        self.0.join("secrets").join(source)
+    }
+
     pub fn lock(&self, name: &str) -> PathBuf {
         self.0.join("locks").join(name)
     }

@@ -1,5 +1,6 @@
 //! The one way that data gets in: through the pipeline, with mirror and index following behind.
 
+use std::sync::LazyLock;
 use std::sync::mpsc::sync_channel;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -8,7 +9,7 @@ use anyhow::Result;
 use collectors::pipeline::{self, Feed, Progress, Report};
 use hub::store::{Store, Tally};
 use hub::text::number;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::Context;
 use crate::follow::Followers;
@@ -42,6 +43,9 @@ pub fn take_in(
     Ok(report)
 }
 
+/// Sources sync side by side, each with a bar of its own.
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
 /// A progress bar on a terminal's stderr, which shows only once there is something to wait for.
 pub struct Bar {
     bar: ProgressBar,
@@ -51,7 +55,7 @@ pub struct Bar {
 impl Bar {
     pub fn new() -> Self {
         Self {
-            bar: ProgressBar::no_length().with_finish(indicatif::ProgressFinish::AndClear),
+            bar: BARS.add(ProgressBar::no_length().with_finish(ProgressFinish::AndClear)),
             start: Instant::now(),
         }
     }

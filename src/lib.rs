@@ -8,6 +8,7 @@ mod demo;
 mod follow;
 mod home;
 mod intake;
+mod prompt;
 pub mod registry;
 mod screen;
 mod verbs;

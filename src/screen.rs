@@ -89,6 +89,10 @@ pub fn alarm(text: impl Display) -> String {
     style(text).red().to_string()
 }
 
+pub fn verdict(ok: bool) -> String {
+    if ok { style("ok").green().to_string() } else { alarm("FAILED") }
+}
+
 /// `marked` in the style `plain`, with its matches standing out.
 pub fn highlight(marked: &Marked, plain: &Style) -> String {
     let (mut out, mut done) = (String::new(), 0);

@@ -15,12 +15,13 @@ pub const OWNER: &str = "mira@example.org";
 pub struct Hub {
     folder: TempDir,
     pub now: String,
+    pub variables: BTreeMap<&'static str, String>,
 }
 
 impl Hub {
     /// With no home yet.
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), now: NOW.into() }
+        Self { folder: tempfile::tempdir().unwrap(), now: NOW.into(), variables: BTreeMap::new() }
     }
 
     pub fn in_zone(zone: &str) -> Self {
@@ -42,7 +43,7 @@ impl Hub {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hub"));
-        command.args(arguments).current_dir(self.path("")).env_clear();
+        command.args(arguments).current_dir(self.path("")).env_clear().envs(&self.variables);
         command
             .env("HUB_HOME", self.path("home"))
             .env("HUB_NOW", &self.now)

@@ -1,16 +1,20 @@
 //! The product from outside: the built binary, real files and a real browser.
 
+mod accounts;
 mod briefing;
 mod calendar;
 mod command_line;
 mod corpus;
 mod harness;
 mod import;
+mod mail_files;
 mod maildir;
 mod metrics;
 mod mirror;
 mod processes;
+mod providers;
 mod search;
+mod servers;
 mod shared;
 mod site;
 mod verify;

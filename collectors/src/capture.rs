@@ -5,7 +5,6 @@ use std::sync::Arc;
 use hub::metric::{Name, Sample};
 use hub::store::{Change, Source};
 use hub::{Clock, Digest, Draft, Error, Format, Result, text};
-
 use jiff::ToSpan;
 use jiff::civil::Date;
 

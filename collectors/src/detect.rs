@@ -3,15 +3,17 @@
 use std::path::Path;
 
 use crate::decode;
-use crate::formats::{mail, mbox, table, todo_txt};
+use crate::formats::{emlx, mail, mbox, table, todo_txt};
 
 /// How much of a file is looked at.
 pub const HEAD: usize = 16 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileFormat {
+    Zip,
     Mbox,
     Mail,
+    Emlx,
     Calendar,
     Table,
     TodoTxt,
@@ -23,6 +25,12 @@ pub fn detect(path: &Path, head: &[u8]) -> Result<FileFormat, String> {
     let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
     let is_markdown = matches!(extension, "md" | "markdown" | "mdown");
     let bytes = mail::without_preamble(head);
+    if head.starts_with(b"PK\x03\x04") {
+        return Ok(FileFormat::Zip);
+    }
+    if emlx::resembles(head) {
+        return Ok(FileFormat::Emlx);
+    }
     if mbox::starts(bytes) {
         return Ok(FileFormat::Mbox);
     }
@@ -56,6 +64,10 @@ pub fn detect(path: &Path, head: &[u8]) -> Result<FileFormat, String> {
     match extension {
         // A mail that does not parse is still somebody's mail.
         "eml" => Ok(FileFormat::Mail),
+        "emlx" => Ok(FileFormat::Emlx),
+        "tgz" | "gz" | "tar" => {
+            Err("hub reads zip files, and no other archive; unpack it first".into())
+        }
         "ics" | "ical" => {
             Err("it is no calendar, as it does not start with BEGIN:VCALENDAR; export it again"
                 .into())
@@ -82,7 +94,7 @@ pub fn detect(path: &Path, head: &[u8]) -> Result<FileFormat, String> {
 }
 
 fn unknown() -> String {
-    "it is in no format that hub reads: mbox, Maildir, .eml, ICS, todo.txt, Markdown, or a CSV of dated numbers".into()
+    "it is in no format that hub reads: mbox, Maildir, .eml, .emlx, ICS, todo.txt, Markdown, or a CSV of dated numbers".into()
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use hub::store::{Change, Packed, Sighting, Source, Store, Tally};
 use hub::{Draft, Error, Result};
@@ -18,6 +19,8 @@ const BATCH_JOBS: usize = 2000;
 const BATCH_BYTES: usize = 6 << 20;
 /// Batches start this small and double, so that the first results show at once.
 const FIRST_BATCH_JOBS: usize = 250;
+/// A slow source commits this often.
+const BATCH_AGE: Duration = Duration::from_secs(1);
 
 /// Something that did not go in.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -48,7 +51,8 @@ pub struct Progress<'a> {
 pub struct Parsed {
     changes: Vec<Change>,
     failed: Vec<String>,
-    warnings: Vec<String>,
+    /// With what each is about, if not the source.
+    warnings: Vec<(Option<String>, String)>,
 }
 
 impl Parsed {
@@ -68,7 +72,11 @@ impl Parsed {
     }
 
     pub fn warn(&mut self, oddity: String) {
-        self.warnings.push(oddity);
+        self.warnings.push((None, oddity));
+    }
+
+    pub fn warn_about(&mut self, what: impl ToString, oddity: String) {
+        self.warnings.push((Some(what.to_string()), oddity));
     }
 }
 
@@ -85,6 +93,7 @@ pub struct Feed {
     batch: Batch<Job>,
     bytes: usize,
     most_jobs: usize,
+    flushed: Instant,
     sender: SyncSender<Batch<Job>>,
     report: Report,
 }
@@ -112,7 +121,9 @@ impl Feed {
 
     /// Whether the next job starts a new batch: the moment to save a cursor.
     pub fn is_full(&self) -> bool {
-        self.batch.items.len() >= self.most_jobs || self.bytes >= BATCH_BYTES
+        self.batch.items.len() >= self.most_jobs
+            || self.bytes >= BATCH_BYTES
+            || (!self.batch.items.is_empty() && self.flushed.elapsed() > BATCH_AGE)
     }
 
     pub fn expect(&mut self, work: u64) {
@@ -132,10 +143,22 @@ impl Feed {
         self.report.failed.push(Failure { path: path.to_string(), reason: reason.to_string() });
     }
 
+    pub fn warn(&mut self, path: impl ToString, reason: String) {
+        self.report.warnings.push(Failure { path: path.to_string(), reason });
+    }
+
+    pub fn failures(&self) -> usize {
+        self.report.failed.len()
+    }
+
     fn flush(&mut self) -> Result<()> {
         let batch = Batch { items: std::mem::take(&mut self.batch.items), ..self.batch };
         (self.bytes, self.most_jobs) = (0, BATCH_JOBS.min(2 * self.most_jobs));
-        self.sender.send(batch).map_err(|_| Error::Refused("the store stopped taking data".into()))
+        self.sender
+            .send(batch)
+            .map_err(|_| Error::Refused("the store stopped taking data".into()))?;
+        self.flushed = Instant::now();
+        Ok(())
     }
 }
 
@@ -160,6 +183,7 @@ pub fn run(
             batch,
             bytes: 0,
             most_jobs: FIRST_BATCH_JOBS,
+            flushed: Instant::now(),
             sender,
             report: Report::default(),
         };
@@ -172,6 +196,7 @@ pub fn run(
         let mut report = writing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         report.tally.unchanged += fed.tally.unchanged;
         report.failed.extend(fed.failed);
+        report.warnings.extend(fed.warnings);
         produced.map(|()| report)
     })
 }
@@ -206,7 +231,11 @@ fn write(
         let changes = batch.items.into_iter().map(|(source, parsed)| {
             let named = |reason| Failure { path: source.name.clone(), reason };
             report.failed.extend(parsed.failed.into_iter().map(named));
-            report.warnings.extend(parsed.warnings.into_iter().map(named));
+            let about = |(what, reason): (Option<String>, String)| Failure {
+                path: what.unwrap_or_else(|| source.name.clone()),
+                reason,
+            };
+            report.warnings.extend(parsed.warnings.into_iter().map(about));
             (source, parsed.changes)
         });
         store.apply(changes, now, &mut report.tally)?;

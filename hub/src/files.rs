@@ -2,7 +2,7 @@
 
 use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::{AtPath, Result};
 
@@ -25,11 +25,43 @@ pub fn private() -> OpenOptions {
 
 /// Replaces a file in one step, so that no reader sees half of it.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let mut file = tempfile::NamedTempFile::new_in(folder).at(path)?;
-    file.write_all(bytes).at(path)?;
-    file.persist(path).map_err(|failure| failure.error).at(path)?;
-    Ok(())
+    swap_in(path, |file| file.write_all(bytes))
+}
+
+/// As [`replace`], for what cannot be made again: a power cut leaves the old file or the new.
+pub fn replace_durably(path: &Path, bytes: &[u8]) -> Result<()> {
+    swap_in(path, |file| file.write_all(bytes).and_then(|()| file.sync_all()))
+}
+
+fn swap_in(path: &Path, fill: impl FnOnce(&mut File) -> std::io::Result<()>) -> Result<()> {
+    let mut file =
+        tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new("."))).at(path)?;
+    fill(file.as_file_mut()).at(path)?;
+    file.persist(path).map(drop).map_err(|failure| failure.error).at(path)
+}
+
+/// Creates a file in `folder` under a stranger's `name`, made safe. It never replaces one.
+pub fn create_named(folder: &Path, name: &str) -> Result<(PathBuf, File)> {
+    let last = crate::text::one_line(name.rsplit(['/', '\\']).next().unwrap_or_default());
+    let safe: String = last
+        .chars()
+        .map(|c| if c.is_alphanumeric() || " .,_-+()".contains(c) { c } else { '_' })
+        .collect();
+    let safe = Some(safe.trim_start_matches(['.', '-', ' ']).trim_end_matches(['.', ' ']))
+        .filter(|safe| !safe.is_empty())
+        .unwrap_or("attachment");
+    let (stem, extension) =
+        safe.split_at(safe.rfind('.').filter(|dot| safe.len() - dot <= 16).unwrap_or(safe.len()));
+    let mut number = 1;
+    loop {
+        let suffix = if number == 1 { String::new() } else { format!("-{number}") };
+        let path =
+            folder.join(format!("{}{suffix}{extension}", &stem[..stem.floor_char_boundary(200)]));
+        match private().create_new(true).open(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => number += 1,
+            opened => return opened.at(&path).map(|file| (path, file)),
+        }
+    }
 }
 
 /// Removes a file or a whole folder. One that is already gone is no error.

@@ -49,6 +49,25 @@ pub fn named(name: &str) -> String {
         .map_or_else(|| name.trim_start_matches('\\').to_owned(), |(label, _)| (*label).to_owned())
 }
 
+/// The labels for IMAP's flags or JMAP's keywords. Those that programs set for themselves are left out.
+pub fn of_flags<'a>(flags: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let mut labels = vec![UNREAD.to_owned()];
+    for flag in flags {
+        let own = flag.strip_prefix(['\\', '$']).map(str::to_ascii_lowercase);
+        match own.as_deref() {
+            Some("seen") => labels.retain(|label| label != UNREAD),
+            Some("flagged") => labels.push(STARRED.into()),
+            Some("answered") => labels.push(ANSWERED.into()),
+            Some("draft") => labels.push(DRAFTS.into()),
+            Some("deleted") => labels.push(TRASH.into()),
+            Some("important") => labels.push(IMPORTANT.into()),
+            Some(_) => {}
+            None => labels.push(crate::text::one_line(flag)),
+        }
+    }
+    labels
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

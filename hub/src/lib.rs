@@ -21,4 +21,6 @@ pub mod text;
 pub use clock::Clock;
 pub use error::{AtPath, Error, Result};
 pub use id::{Digest, Id};
-pub use signal::{Body, Content, Dated, Details, Draft, Format, Key, Kind, Link, Seq, Signal};
+pub use signal::{
+    Attached, Body, Content, Dated, Details, Draft, Format, Key, Kind, Link, Seq, Signal,
+};

@@ -118,11 +118,30 @@ pub struct Draft {
     pub content: Content,
     /// The date to use if the content has none, such as a note's file time.
     pub found: Option<Dated>,
+    pub attached: Attached,
+}
+
+/// The text of a mail's attachments.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Attached {
+    #[default]
+    Nothing,
+    /// There are documents, which are read later.
+    Pending,
+    Text(String),
 }
 
 impl Draft {
     pub fn unchanging(identity: Digest, format: Format, raw: Vec<u8>, content: Content) -> Self {
-        Self { identity, version: None, format, raw, content, found: None }
+        Self {
+            identity,
+            version: None,
+            format,
+            raw,
+            content,
+            found: None,
+            attached: Attached::Nothing,
+        }
     }
 
     /// Something that keeps its identity through edits. Other bytes are another version.

@@ -14,9 +14,8 @@ use std::path::Path;
 
 use hub::store::Position;
 use hub::{Key, Seq};
-use serde::{Deserialize, Serialize};
-
 pub use search::{Hit, Order, Request, Results};
+use serde::{Deserialize, Serialize};
 pub use snippet::Marked;
 pub use writer::Writer;
 

@@ -73,7 +73,7 @@ pub fn source_tag(source: &str) -> String {
     format!("source:{}", text::fold(source))
 }
 
-pub fn document(signal: &Signal, body: &str, places: &Places) -> TantivyDocument {
+pub fn document(signal: &Signal, body: &str, attached: &str, places: &Places) -> TantivyDocument {
     let fields = &*FIELDS;
     let mut document = TantivyDocument::with_capacity(body.len() + 512);
     document.add_i64(fields.key, signal.key);
@@ -84,6 +84,9 @@ pub fn document(signal: &Signal, body: &str, places: &Places) -> TantivyDocument
     }
     document.add_text(fields.title, &signal.title);
     document.add_text(fields.body, body);
+    if !attached.is_empty() {
+        document.add_text(fields.body, attached);
+    }
 
     let mut tags = vec![format!("kind:{}", signal.kind().name())];
     tags.extend(places.labels().map(label_tag));

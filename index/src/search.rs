@@ -5,10 +5,10 @@ use std::collections::{BinaryHeap, HashSet};
 use hub::store::Store;
 use hub::{Clock, Key, Signal};
 use tantivy::Searcher;
-use tantivy::query::EnableScoring;
+use tantivy::query::{EmptyQuery, EnableScoring};
 
 use crate::compile::{self, Compiled, Compiler};
-use crate::snippet::Marked;
+use crate::snippet::{Marked, Sought};
 use crate::{Index, Result, query, schema, vocabulary};
 
 const LONGEST_QUERY: usize = 2000;
@@ -54,9 +54,18 @@ pub struct Hit {
 /// Larger is better: the score's bits, the date, then the key to make the order total.
 type Rank = (u32, i64, Key);
 
+/// What a query matches, in no order.
+struct Matches {
+    ranks: Vec<Rank>,
+    sought: Sought,
+    set_aside: usize,
+    suggestion: Option<String>,
+}
+
 impl Index {
-    pub fn search(&self, store: &Store, request: Request<'_>, clock: &Clock) -> Result<Results> {
-        if request.query.chars().nth(LONGEST_QUERY).is_some() {
+    /// `counted` asks how many matches were set aside even if there are others.
+    fn matches(&self, text: &str, order: Order, counted: bool, clock: &Clock) -> Result<Matches> {
+        if text.chars().nth(LONGEST_QUERY).is_some() {
             return Err(hub::Error::Refused(format!(
                 "the query is longer than {LONGEST_QUERY} characters; search for a part of it"
             ))
@@ -64,24 +73,45 @@ impl Index {
         }
         let searcher = self.searcher()?;
         let mut compiler = Compiler::new(&searcher, clock);
-        let Some(anywhere) = compiler
-            .compile(&query::parse(request.query), true)?
-            .or_else(|| request.query.trim().is_empty().then(compile::everything))
-        else {
-            return Ok(Results::default());
-        };
+        let wordless =
+            || if text.trim().is_empty() { compile::everything() } else { Box::new(EmptyQuery) };
+        let anywhere = compiler.compile(&query::parse(text), true)?.unwrap_or_else(wordless);
         let query = if compiler.anywhere {
             anywhere.box_clone()
         } else {
             compile::without(anywhere.box_clone(), schema::SET_ASIDE)
         };
-        let mut ranked = BinaryHeap::from(rank(&searcher, &query, request.order, clock)?);
-        let mut results = Results { total: ranked.len(), ..Results::default() };
-        if ranked.is_empty() {
-            results.set_aside = anywhere.count(&searcher)?;
-            results.suggestion = respell(&searcher, request.query, &compiler.unknown)?;
-        }
+        let ranks = rank(&searcher, &query, order, clock)?;
+        Ok(Matches {
+            set_aside: if counted || ranks.is_empty() {
+                anywhere.count(&searcher)? - ranks.len()
+            } else {
+                0
+            },
+            suggestion: if ranks.is_empty() {
+                respell(&searcher, text, &compiler.unknown)?
+            } else {
+                None
+            },
+            sought: compiler.sought,
+            ranks,
+        })
+    }
 
+    /// Every matching signal, oldest first, and how many more are in Spam or Trash or removed.
+    pub fn all(&self, query: &str, clock: &Clock) -> Result<(Vec<Key>, usize)> {
+        let Matches { mut ranks, set_aside, .. } =
+            self.matches(query, Order::Newest, true, clock)?;
+        ranks.sort_unstable();
+        Ok((ranks.into_iter().map(|(.., key)| key).collect(), set_aside))
+    }
+
+    pub fn search(&self, store: &Store, request: Request<'_>, clock: &Clock) -> Result<Results> {
+        let Matches { ranks, sought, set_aside, suggestion } =
+            self.matches(request.query, request.order, false, clock)?;
+        let mut results =
+            Results { total: ranks.len(), set_aside, suggestion, ..Results::default() };
+        let mut ranked = BinaryHeap::from(ranks);
         let _frozen = store.freeze()?;
         let mut threads = HashSet::new();
         while let Some((.., key)) = ranked.pop() {
@@ -95,12 +125,13 @@ impl Index {
                 break;
             }
             let signal = store.signal(key)?;
-            let snippet = compiler.sought.passage(&store.body(key)?.text);
-            results.hits.push(Hit {
-                title: compiler.sought.mark(signal.title.clone()),
-                snippet,
-                signal,
-            });
+            let mut snippet = sought.passage(&store.body(key)?.text);
+            if snippet.marks.is_empty() {
+                snippet = Some(sought.passage(&store.attached_text(key)?))
+                    .filter(|attached| !attached.marks.is_empty())
+                    .unwrap_or(snippet);
+            }
+            results.hits.push(Hit { title: sought.mark(signal.title.clone()), snippet, signal });
         }
         Ok(results)
     }

@@ -60,11 +60,11 @@ impl Writer {
                     self.inner.delete_term(Term::from_field_i64(FIELDS.key, signal.key));
                 }
                 self.progress.largest_key = self.progress.largest_key.max(signal.key);
-                let text = store.body(signal.key)?.text;
-                self.queue(
-                    schema::document(signal, &text, &store.places(signal.key)?),
-                    text.len() + 512,
-                )?;
+                let (text, attached) =
+                    (store.body(signal.key)?.text, store.attached_text(signal.key)?);
+                let document =
+                    schema::document(signal, &text, &attached, &store.places(signal.key)?);
+                self.queue(document, text.len() + attached.len() + 512)?;
             }
             self.progress.position.seq = signals.last().map_or(target, |last| last.seq);
         }

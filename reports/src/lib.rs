@@ -5,10 +5,9 @@ mod chart;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+pub use briefing::{BriefingView, EventView, ItemView, Listed};
 use hub::Digest;
 use tera::{Context, Tera};
-
-pub use briefing::{BriefingView, EventView, ItemView, Listed};
 
 const STYLE: &str = include_str!("../templates/style.css");
 const SCRIPT: &str = include_str!("../templates/age.js");

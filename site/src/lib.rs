@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use hub::{Result, files};
-
 pub use serve::Server;
 
 pub struct Site {

@@ -1,14 +1,13 @@
 use anyhow::Result;
+use hub::agenda::{self, Occurrence};
+use jiff::ToSpan;
+use jiff::civil::Date;
 use serde::Serialize;
 
 use crate::Context;
 use crate::day::{self, Day};
 use crate::registry::{Class, Outcome, Verb, register};
-use crate::screen::Screen;
-use crate::screen::{alarm, dim};
-use hub::agenda::{self, Occurrence};
-use jiff::ToSpan;
-use jiff::civil::Date;
+use crate::screen::{Screen, alarm, dim};
 
 /// List your appointments
 #[derive(clap::Args)]

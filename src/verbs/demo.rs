@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -9,7 +11,6 @@ use crate::Context;
 use crate::home::Home;
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
-use std::path::PathBuf;
 
 /// Try hub on an invented person's fortnight, in a temporary home of its own
 #[derive(clap::Args)]

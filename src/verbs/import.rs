@@ -16,7 +16,7 @@ use crate::screen::Screen;
 /// was interrupted goes on where it stopped.
 #[derive(clap::Args, Default)]
 pub struct Import {
-    /// An mbox, Maildir, .eml, ICS, todo.txt, Markdown or CSV file, or a folder of them
+    /// An mbox, Takeout zip, Maildir, .eml, .emlx, ICS, todo.txt, Markdown or CSV file, or a folder
     #[arg(value_name = "PATH", required = true)]
     pub paths: Vec<PathBuf>,
     /// How to read a CSV's 01/02/2025, if none of its rows settles that
@@ -46,9 +46,11 @@ impl Verb for Import {
         let clock = context.clock()?;
         let table = Options { date_order: self.date_order, decimal_mark: self.decimal_mark };
         let excluded = vec![context.home.folder().to_owned(), context.mirror()?.folder];
-        take_in(context, |store, feed| {
+        let mut report = take_in(context, |store, feed| {
             collectors::import::Import { store, clock, table, excluded }.feed(&self.paths, feed)
-        })
+        })?;
+        report.warnings.extend(super::extract::in_passing(context)?);
+        Ok(report)
     }
 }
 

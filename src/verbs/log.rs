@@ -1,16 +1,15 @@
 use anyhow::Result;
+use collectors::formats::table::typed_number;
+use hub::metric::{self, Name, Sample};
+use jiff::ToSpan;
+use jiff::civil::Date;
 use serde::Serialize;
 
 use crate::Context;
 use crate::day::Day;
 use crate::intake::take_in;
-use crate::registry::Usage;
-use crate::registry::{Class, Outcome, Verb, register};
+use crate::registry::{Class, Outcome, Usage, Verb, register};
 use crate::screen::Screen;
-use collectors::formats::table::typed_number;
-use hub::metric::{self, Name, Sample};
-use jiff::ToSpan;
-use jiff::civil::Date;
 
 /// Record a measurement
 ///

@@ -1,13 +1,12 @@
 use anyhow::Result;
+use hub::metric::{self, Name};
+use jiff::civil::Date;
 use serde::Serialize;
 
 use crate::Context;
 use crate::day::{self, Day};
 use crate::registry::{Class, Outcome, Verb, register};
-use crate::screen::Screen;
-use crate::screen::dim;
-use hub::metric::{self, Name};
-use jiff::civil::Date;
+use crate::screen::{Screen, dim};
 
 /// List your metrics, or show one day by day
 #[derive(clap::Args)]

@@ -3,6 +3,8 @@
 mod agenda;
 mod briefing;
 mod demo;
+mod export;
+mod extract;
 mod import;
 mod init;
 mod log;
@@ -15,7 +17,9 @@ mod search;
 mod serve;
 mod show;
 mod source_add;
+mod source_list;
 mod source_remove;
+mod source_test;
 mod status;
 mod sync;
 mod todo;

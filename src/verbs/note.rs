@@ -1,14 +1,13 @@
 use anyhow::Result;
+use collectors::capture;
+use collectors::pipeline::Feed;
+use hub::{Clock, Id};
 use serde::Serialize;
 
 use crate::Context;
 use crate::intake::take_in;
-use crate::registry::Usage;
-use crate::registry::{Class, Outcome, Verb, register};
+use crate::registry::{Class, Outcome, Usage, Verb, register};
 use crate::screen::Screen;
-use collectors::capture;
-use collectors::pipeline::Feed;
-use hub::{Clock, Id};
 
 /// Write something down
 #[derive(clap::Args)]

@@ -1,4 +1,5 @@
 use anyhow::Result;
+use collectors::pipeline::{self, Report};
 use serde::Serialize;
 
 use super::render::Render;
@@ -7,7 +8,6 @@ use crate::follow::Followers;
 use crate::intake::{Bar, show_problems};
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
-use collectors::pipeline::{self, Report};
 
 /// Make mirror, index and site anew from the originals in the store
 ///

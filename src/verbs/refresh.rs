@@ -1,4 +1,5 @@
 use anyhow::Result;
+use collectors::derive::{self, DERIVATION};
 use serde::Serialize;
 
 use super::render::{Render, Rendered};
@@ -7,7 +8,6 @@ use crate::Context;
 use crate::intake::take_in;
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
-use collectors::derive::{self, DERIVATION};
 
 /// Do one whole pass: sync every source, then render
 #[derive(clap::Args)]

@@ -1,12 +1,12 @@
 use anyhow::Result;
+use reports::BriefingView;
 use serde::Serialize;
+use site::Site;
 
 use super::briefing::Brief;
 use crate::Context;
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
-use reports::BriefingView;
-use site::Site;
 
 /// Write the briefing as a static web site
 #[derive(clap::Args)]

@@ -1,17 +1,17 @@
-use anyhow::Result;
-use serde::Serialize;
+use std::path::PathBuf;
 
-use crate::Context;
-use crate::follow::Followers;
-use crate::registry::{Class, Outcome, Verb, register};
-use crate::screen::Screen;
-use crate::screen::{dim, highlight};
+use anyhow::Result;
 use console::Style;
 use hub::mail::Person;
 use hub::{Id, Kind, text};
 use index::{Marked, Order, Request};
 use jiff::Timestamp;
-use std::path::PathBuf;
+use serde::Serialize;
+
+use crate::Context;
+use crate::follow::Followers;
+use crate::registry::{Class, Outcome, Verb, register};
+use crate::screen::{Screen, dim, highlight};
 
 /// Search everything: mail, events, tasks and notes
 ///

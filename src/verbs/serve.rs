@@ -1,11 +1,10 @@
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use serde::Serialize;
+use site::Server;
 
 use crate::Context;
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
-use anyhow::Context as _;
-use site::Server;
 
 /// Serve the briefing to a browser on this machine, until Ctrl-C
 ///

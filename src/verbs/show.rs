@@ -1,16 +1,20 @@
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
+use collectors::formats::mail::files;
+use hub::mail::{self, Attachment, Person};
+use hub::store::Store;
+use hub::{AtPath, Details, Id, Kind, Link, Signal, quotes, text};
+use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::Context;
 use crate::registry::{Class, Outcome, Verb, register};
-use crate::screen::Screen;
-use crate::screen::dim;
-use hub::mail::{self, Attachment, Person};
-use hub::{Details, Id, Kind, Link, text};
-use jiff::Timestamp;
-use std::path::PathBuf;
+use crate::screen::{Screen, dim};
 
-/// Show one mail, event, task or note in full
+/// Show a mail with its thread, or an event, task or note
 #[derive(clap::Args)]
 pub struct Show {
     /// Its id, or the first four or more characters of it
@@ -18,11 +22,36 @@ pub struct Show {
     /// Give the original bytes, with any one-time codes and sign-in links
     #[arg(long)]
     raw: bool,
+    /// Save an attachment, by its number or name, or `all`. No file is ever replaced
+    #[arg(long, value_name = "WHICH", conflicts_with = "raw")]
+    save: Option<String>,
+    /// The folder to save in
+    #[arg(long, value_name = "FOLDER", default_value = ".", requires = "save")]
+    to: PathBuf,
 }
 register!(Show);
 
+/// How many mails on each side of the one asked for are shown of a long thread.
+const NEIGHBOURS: usize = 25;
+
 #[derive(Serialize)]
 pub struct Shown {
+    #[serde(flatten)]
+    signal: Whole,
+    labels: BTreeSet<String>,
+    sources: BTreeSet<String>,
+    path: PathBuf,
+    /// The mails of its thread, oldest first, without their quoted history.
+    thread: Vec<Whole>,
+    thread_length: usize,
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "lossy")]
+    raw: Option<Vec<u8>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    saved: Vec<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Whole {
     id: Id,
     kind: Kind,
     title: String,
@@ -30,13 +59,8 @@ pub struct Shown {
     text: String,
     links: Vec<Link>,
     removed: bool,
-    labels: Vec<String>,
-    sources: Vec<String>,
-    path: PathBuf,
     #[serde(flatten)]
     particulars: Particulars,
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "lossy")]
-    raw: Option<Vec<u8>>,
     #[serde(skip)]
     state: String,
 }
@@ -52,8 +76,6 @@ enum Particulars {
         cc: Vec<Person>,
         message_id: Option<String>,
         attachments: Vec<Attachment>,
-        /// The ids of the thread's mails, oldest first.
-        thread: Vec<Id>,
     },
     Event {
         uid: String,
@@ -77,40 +99,82 @@ impl Verb for Show {
     type Output = Shown;
 
     fn class(&self) -> Class {
-        if self.raw { Class::Local } else { Self::CLASS }
+        if self.raw || self.save.is_some() { Class::Local } else { Self::CLASS }
     }
 
     fn run(self, context: &Context) -> Result<Shown> {
-        let (store, clock) = (context.store()?, context.clock()?);
+        let store = context.store()?;
         let signal = store.find(&self.id)?;
-        let (body, places) = (store.body(signal.key)?, store.places(signal.key)?);
-        let particulars = match signal.details.clone() {
-            Details::Mail(mail) => Particulars::Mail {
-                from: mail.from.as_ref().map(|from| from.address.clone()),
-                sender: mail.from,
-                to: mail.to,
-                cc: mail.cc,
-                message_id: mail.message_id,
-                attachments: mail.attachments,
-                thread: store.members(signal.document)?.iter().map(|member| member.id).collect(),
-            },
-            Details::Event(series) => Particulars::Event { uid: series.uid },
-            Details::Task(task) => Particulars::Task {
-                done: task.done,
-                due: task.due.map(|due| due.day(clock)),
-                priority: task.priority,
-                tags: task.tags,
-            },
-            Details::Note => Particulars::Note {},
-        };
-        let distinct = |names: &mut dyn Iterator<Item = &str>| {
-            names
-                .map(text::one_line)
-                .collect::<std::collections::BTreeSet<_>>()
-                .into_iter()
-                .collect()
+        let places = store.places(signal.key)?;
+        let members =
+            if signal.kind() == Kind::Mail { store.members(signal.document)? } else { Vec::new() };
+        let first = members
+            .iter()
+            .position(|member| member.id == signal.id)
+            .unwrap_or(0)
+            .saturating_sub(NEIGHBOURS);
+        let brief = |member: &Signal| {
+            let whole = Whole::new(member.clone(), context)?;
+            anyhow::Ok(Whole {
+                text: quotes::split(&whole.text).own.to_owned(),
+                links: Vec::new(),
+                ..whole
+            })
         };
         Ok(Shown {
+            labels: places
+                .labels()
+                .map(|label| label.trim_start_matches('\\').to_owned())
+                .collect(),
+            sources: places.0.iter().map(|place| text::one_line(&place.source)).collect(),
+            path: context.mirror()?.folder.join(store.document_path(signal.document)?),
+            thread: members
+                .iter()
+                .skip(first)
+                .take(2 * NEIGHBOURS + 1)
+                .map(brief)
+                .collect::<Result<_>>()?,
+            thread_length: members.len(),
+            raw: self
+                .raw
+                .then(|| store.original(signal.key))
+                .transpose()?
+                .map(|original| original.bytes),
+            saved: self
+                .save
+                .map_or(Ok(Vec::new()), |which| save(store, &signal, &which, &self.to))?,
+            signal: Whole::new(signal, context)?,
+        })
+    }
+}
+
+fn save(store: &Store, signal: &Signal, which: &str, folder: &Path) -> Result<Vec<PathBuf>> {
+    let all = if signal.kind() == Kind::Mail {
+        files::all(&store.original(signal.key)?.bytes)
+    } else {
+        Vec::new()
+    };
+    let is_wanted = |(number, (name, _)): &(usize, (String, _))| {
+        which == "all" || which == number.to_string() || which == name
+    };
+    let mut saved = Vec::new();
+    for (_, (name, bytes)) in (1..).zip(all).filter(is_wanted) {
+        let (path, mut file) = hub::files::create_named(folder, &name)?;
+        file.write_all(&bytes).at(&path)?;
+        saved.push(std::path::absolute(path)?);
+    }
+    anyhow::ensure!(
+        !saved.is_empty(),
+        "it has no attachment {which:?}; `hub show {}` lists them",
+        signal.id
+    );
+    Ok(saved)
+}
+
+impl Whole {
+    fn new(signal: Signal, context: &Context) -> Result<Self> {
+        let (body, clock) = (context.store()?.body(signal.key)?, context.clock()?);
+        Ok(Self {
             id: signal.id,
             kind: signal.kind(),
             date: signal.instant(),
@@ -121,18 +185,61 @@ impl Verb for Show {
             },
             links: body.links,
             removed: signal.removed,
-            labels: distinct(&mut places.labels().map(|label| label.trim_start_matches('\\'))),
-            sources: distinct(&mut places.0.iter().map(|place| place.source.as_str())),
-            path: context.mirror()?.folder.join(store.document_path(signal.document)?),
-            particulars,
-            raw: self
-                .raw
-                .then(|| store.original(signal.key))
-                .transpose()?
-                .map(|original| original.bytes),
             state: signal.state(),
             title: signal.title,
+            particulars: match signal.details {
+                Details::Mail(mail) => Particulars::Mail {
+                    from: mail.from.as_ref().map(|from| from.address.clone()),
+                    sender: mail.from,
+                    to: mail.to,
+                    cc: mail.cc,
+                    message_id: mail.message_id,
+                    attachments: mail.attachments,
+                },
+                Details::Event(series) => Particulars::Event { uid: series.uid },
+                Details::Task(task) => Particulars::Task {
+                    done: task.done,
+                    due: task.due.map(|due| due.day(clock)),
+                    priority: task.priority,
+                    tags: task.tags,
+                },
+                Details::Note => Particulars::Note {},
+            },
         })
+    }
+
+    fn show(&self, more: Vec<(&str, String)>, screen: &mut Screen<'_>) {
+        screen.heading(&format!(
+            "{}  {}",
+            if self.title.is_empty() { "(no title)" } else { &self.title },
+            dim(self.id)
+        ));
+        let date = self
+            .date
+            .map(|date| screen.clock.local(date).strftime("%a %-d %b %Y %H:%M").to_string());
+        let mut facts = vec![("Date", date.unwrap_or_default()), ("State", self.state.clone())];
+        if let Particulars::Mail { sender, to, cc, attachments, .. } = &self.particulars {
+            facts.extend([
+                ("From", mail::list(sender.as_slice())),
+                ("To", mail::list(to)),
+                ("Cc", mail::list(cc)),
+            ]);
+            let numbered = (1..).zip(attachments).map(|(number, file)| {
+                format!("{number}. {} ({} KB)", file.name, file.size.div_ceil(1024))
+            });
+            facts.extend(numbered.map(|file| ("Attached", file)));
+        }
+        let facts = facts.into_iter().chain(more).filter(|(_, value)| !value.is_empty());
+        screen.table("", facts.map(|(name, value)| [dim(format!("{name:8}")), value]), &[]);
+        if self.text != self.title {
+            screen.line(format!("\n{}", self.text));
+        }
+        if !self.links.is_empty() {
+            screen.heading("Links");
+            self.links
+                .iter()
+                .for_each(|link| screen.line(format!("  {}: {}", link.label, dim(&link.url))));
+        }
     }
 }
 
@@ -147,49 +254,27 @@ impl Outcome for Shown {
                 raw.clone()
             });
         }
-        screen.heading(if self.title.is_empty() { "(no title)" } else { &self.title });
-        let date = self
-            .date
-            .map(|date| screen.clock.local(date).strftime("%a %-d %b %Y %H:%M").to_string());
-        let mut facts = vec![("Date", date.unwrap_or_default()), ("State", self.state.clone())];
-        if let Particulars::Mail { sender, to, cc, attachments, thread, .. } = &self.particulars {
-            let names: Vec<_> =
-                attachments.iter().map(|attachment| attachment.name.as_str()).collect();
-            let place = thread.iter().position(|id| *id == self.id).filter(|_| thread.len() > 1);
-            facts.extend([
-                ("From", mail::list(sender.as_slice())),
-                ("To", mail::list(to)),
-                ("Cc", mail::list(cc)),
-                ("Attached", names.join(", ")),
-                (
-                    "Thread",
-                    place
-                        .map(|place| format!("{} of {}", place + 1, thread.len()))
-                        .unwrap_or_default(),
-                ),
-            ]);
-        }
-        facts.extend([
-            ("Labels", self.labels.join(", ")),
-            ("Source", self.sources.join(", ")),
-            ("Mirror", self.path.display().to_string()),
-        ]);
-        screen.table(
-            "",
-            facts
-                .into_iter()
-                .filter(|(_, value)| !value.is_empty())
-                .map(|(name, value)| [dim(name), value]),
-            &[],
-        );
-        if self.text != self.title {
-            screen.line(format!("\n{}", self.text));
-        }
-        if !self.links.is_empty() {
-            screen.heading("Links");
-            self.links
+        if !self.saved.is_empty() {
+            return self
+                .saved
                 .iter()
-                .for_each(|link| screen.line(format!("  {}: {}", link.label, dim(&link.url))));
+                .for_each(|path| screen.line(format!("Saved {}", path.display())));
+        }
+        let join = |names: &BTreeSet<String>| names.iter().cloned().collect::<Vec<_>>().join(", ");
+        let places = vec![
+            ("Labels", join(&self.labels)),
+            ("Source", join(&self.sources)),
+            ("Mirror", self.path.display().to_string()),
+        ];
+        let mut others = self.thread.split(|mail| mail.id == self.signal.id);
+        others.next().into_iter().flatten().for_each(|mail| mail.show(Vec::new(), screen));
+        self.signal.show(places, screen);
+        others.flatten().for_each(|mail| mail.show(Vec::new(), screen));
+        if self.thread_length > self.thread.len() {
+            screen.hint(&format!(
+                "The thread has {}; its mirror file holds them all.",
+                text::count(self.thread_length, "mail")
+            ));
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::screen::Screen;
 
 /// Stop reading a source, or retire an imported file
 ///
-/// Nothing is erased. Its mail stays searchable; its events and tasks leave the agenda and the
+/// Its saved secret is deleted, and nothing else. Its mail stays searchable; its events and tasks leave the agenda and the
 /// briefing, and are found with `in:anywhere`; its measurements no longer count.
 #[derive(clap::Args)]
 pub struct SourceRemove {
@@ -47,6 +47,9 @@ impl Verb for SourceRemove {
                 .and_then(|sources| sources.as_table_like_mut()?.remove(&self.name));
             Ok(())
         })?;
+        if is_configured {
+            hub::files::remove(&context.home.secret(&self.name))?;
+        }
         if let Some(state) = known {
             take_in(context, |_, feed| {
                 collectors::sources::retire(state, feed);
@@ -59,6 +62,6 @@ impl Verb for SourceRemove {
 
 impl Outcome for Removed {
     fn show(&self, screen: &mut Screen<'_>) {
-        screen.line(format!("Removed the source {}. Nothing was erased.", self.name));
+        screen.line(format!("Removed the source {}. Its data stays.", self.name));
     }
 }

@@ -1,15 +1,16 @@
-use anyhow::Result;
-use serde::Serialize;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
-use crate::Context;
-use crate::registry::{Class, Outcome, Verb, register};
-use crate::screen::Screen;
-use crate::screen::{alarm, dim};
+use anyhow::Result;
 use collectors::{capture, sources};
 use hub::store::SourceState;
 use hub::{Kind, text};
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use serde::Serialize;
+
+use super::source_list::{SourceList, freshness};
+use crate::Context;
+use crate::registry::{Class, Outcome, Verb, register};
+use crate::screen::Screen;
 
 /// Show what the hub holds, and how fresh each source is
 #[derive(clap::Args)]
@@ -38,19 +39,10 @@ impl Verb for Status {
         let store = context.store()?;
         let by_kind = store.count_by_kind()?;
         let mut sources = store.sources()?;
-        sources.retain(|source| source.name != capture::SOURCE && source.kind != sources::RETIRED);
-        for (name, settings) in &context.config()?.sources {
-            if !sources.iter().any(|source| source.name == *name) {
-                sources.push(SourceState {
-                    name: name.clone(),
-                    kind: settings.kind().into(),
-                    standing: true,
-                    last_success: None,
-                    error: None,
-                    cursor: None,
-                });
-            }
-        }
+        sources.retain(|source| {
+            !source.standing && source.name != capture::SOURCE && source.kind != sources::RETIRED
+        });
+        sources.extend(SourceList {}.run(context)?.sources.into_iter().map(|source| source.state));
         sources.sort_by_key(|source| (!source.standing, source.kind.clone()));
         Ok(Holdings {
             home: context.home.folder().to_owned(),
@@ -79,19 +71,7 @@ impl Outcome for Holdings {
         }
         let clock = screen.clock;
         let row = |name: String, source: &SourceState| {
-            let when = source.last_success.map(|last| {
-                format!(
-                    "{} {}",
-                    if source.standing { "synced" } else { "as of" },
-                    clock.name_instant(last)
-                )
-            });
-            [
-                source.kind.clone(),
-                name,
-                dim(when.unwrap_or("never read".into())),
-                source.error.as_ref().map(|_| alarm("failed")).unwrap_or_default(),
-            ]
+            [source.kind.clone(), name, freshness(source, clock)]
         };
         let mut rows = Vec::new();
         for group in self.sources.chunk_by(|a, b| !a.standing && !b.standing && a.kind == b.kind) {

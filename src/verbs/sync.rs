@@ -1,12 +1,17 @@
+use std::sync::Arc;
+use std::thread;
+
 use anyhow::Result;
+use collectors::pipeline::Report;
+use collectors::sources::{Run, Settings};
+use hub::files::Lock;
+use hub::store::Source;
 use serde::Serialize;
 
 use crate::Context;
 use crate::intake::{show_problems, summary, take_in};
 use crate::registry::{Class, Outcome, Verb, register};
-use crate::screen::Screen;
-use crate::screen::alarm;
-use collectors::pipeline::Report;
+use crate::screen::{Screen, alarm};
 
 /// Read what is new in your sources
 #[derive(clap::Args, Default)]
@@ -20,6 +25,8 @@ register!(Sync);
 #[derive(Serialize)]
 pub struct Synced {
     pub sources: Vec<SourceRun>,
+    #[serde(skip)]
+    attachments: Report,
 }
 
 #[derive(Serialize)]
@@ -36,21 +43,46 @@ impl Verb for Sync {
     type Output = Synced;
 
     fn run(self, context: &Context) -> Result<Synced> {
-        let store = context.store()?;
-        let configured = &context.config()?.sources;
-        if let Some(unknown) = self.names.iter().find(|name| !configured.contains_key(*name)) {
-            anyhow::bail!("there is no source called {unknown}; `hub status` lists them");
-        }
-        let mut sources = Vec::new();
-        for (name, settings) in
-            configured.iter().filter(|(name, _)| self.names.is_empty() || self.names.contains(name))
-        {
-            let report = take_in(context, |store, feed| settings.collect(name, store, feed))?;
-            let error = store.source(name)?.and_then(|state| state.error);
-            sources.push(SourceRun { name: name.clone(), report, error });
-        }
-        Ok(Synced { sources })
+        let chosen = context.sources(&self.names)?;
+        // Side by side, so that one account's years of history keep no other's new mail waiting.
+        let (home, now) = (&context.home, context.fixed_now);
+        let sources = match chosen[..] {
+            [(name, settings)] => vec![sync(context, name, settings)?],
+            _ => thread::scope(|scope| {
+                let running: Vec<_> = chosen
+                    .iter()
+                    .map(|&(name, settings)| {
+                        scope.spawn(move || sync(&Context::new(home.clone(), now), name, settings))
+                    })
+                    .collect();
+                running
+                    .into_iter()
+                    .map(|one| one.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                    .collect::<Result<_>>()
+            })?,
+        };
+        Ok(Synced {
+            sources,
+            attachments: Report {
+                warnings: super::extract::in_passing(context)?,
+                ..Report::default()
+            },
+        })
     }
+}
+
+fn sync(context: &Context, name: &str, settings: &Settings) -> Result<SourceRun> {
+    // Two runs of one source would each take the other's new mail for their own.
+    let _alone = Lock::wait(&context.home.lock(&format!("source-{name}")))?;
+    let (collector, access, now) =
+        (settings.collector(), &context.access(name), context.clock()?.now);
+    let source =
+        Arc::new(Source { name: name.into(), kind: collector.kind().into(), standing: true });
+    let report = take_in(context, |store, feed| {
+        Run { source, access, store, feed, now }.complete(collector)
+    })?;
+    let error = context.store()?.source(name)?.and_then(|state| state.error);
+    Ok(SourceRun { name: name.into(), report, error })
 }
 
 impl Outcome for Synced {
@@ -64,8 +96,9 @@ impl Outcome for Synced {
         };
         screen.table("", self.sources.iter().map(row), &[]);
         self.sources.iter().for_each(|run| show_problems(&run.report, screen));
+        show_problems(&self.attachments, screen);
         if self.sources.is_empty() {
-            screen.hint("There are no standing sources. Add one with `hub source add maildir NAME --path FOLDER`.");
+            screen.hint(super::source_list::NO_SOURCES);
         }
     }
 

@@ -1,20 +1,24 @@
+use std::thread;
+use std::time::Duration;
+
 use anyhow::Result;
+use hub::store::Store;
+use hub::text::count;
+use index::Index;
 use serde::Serialize;
 
 use crate::Context;
 use crate::follow::Followers;
 use crate::registry::{Class, Outcome, Verb, register};
-use crate::screen::Screen;
-use crate::screen::alarm;
-use hub::store::Store;
-use hub::text::count;
-use index::Index;
-use std::thread;
-use std::time::Duration;
+use crate::screen::{Screen, verdict};
 
-/// Check that store, mirror and index are whole and agree. It changes nothing
+/// Check that store, mirror and index are whole and agree, without changing them
 #[derive(clap::Args)]
-pub struct Verify {}
+pub struct Verify {
+    /// Also list everything on each standing source, and name what the store lacks
+    #[arg(long)]
+    remote: bool,
+}
 register!(Verify);
 
 const REBUILD: &str = "run `hub rebuild`";
@@ -30,16 +34,18 @@ pub struct Verified {
 
 #[derive(Serialize)]
 struct Check {
-    name: &'static str,
+    name: String,
     ok: bool,
     detail: String,
+    /// All of them, of which `detail` names the first few.
+    faults: Vec<String>,
 }
 
 /// What to say if all is well, and the faults.
 type Findings = Result<(String, Vec<String>)>;
 
 impl Check {
-    fn new(name: &'static str, fix: &str, findings: Findings) -> Self {
+    fn new(name: &str, fix: &str, findings: Findings) -> Self {
         const NAMED: usize = 5;
         let (well, faults) =
             findings.unwrap_or_else(|error| (String::new(), vec![format!("{error:#}")]));
@@ -54,7 +60,12 @@ impl Check {
         } else {
             format!("{named}{}; {fix}", more.unwrap_or_default())
         };
-        Self { name, ok: faults.is_empty(), detail: hub::text::one_line(&detail) }
+        Self {
+            name: name.into(),
+            ok: faults.is_empty(),
+            detail: hub::text::one_line(&detail),
+            faults,
+        }
     }
 }
 
@@ -93,8 +104,23 @@ impl Verb for Verify {
             })?,
             Err(error) => checks.push(Check::new("store", RESTORE, Err(error))),
         }
+        if self.remote {
+            for (name, settings) in context.sources(&[])? {
+                checks.push(Check::new(
+                    &format!("remote {name}"),
+                    &format!("run `hub sync {name}`"),
+                    remote(context, name, settings),
+                ));
+            }
+        }
         Ok(Verified { ok: checks.iter().all(|check| check.ok), checks })
     }
+}
+
+fn remote(context: &Context, name: &str, settings: &collectors::sources::Settings) -> Findings {
+    let audit = settings.collector().audit(name, &context.access(name), context.store()?)?;
+    let faults = audit.missing.iter().map(|(id, reason)| format!("{id} is missing ({reason})"));
+    Ok((format!("{} there, all in the store", count(audit.listed, "message")), faults.collect()))
 }
 
 fn permissions(context: &Context) -> Findings {
@@ -162,12 +188,11 @@ fn index(context: &Context, store: &Store) -> Findings {
 
 impl Outcome for Verified {
     fn show(&self, screen: &mut Screen<'_>) {
-        let mark = |ok| if ok { console::style("ok").green().to_string() } else { alarm("FAILED") };
         screen.table(
             "",
             self.checks
                 .iter()
-                .map(|check| [mark(check.ok), check.name.into(), check.detail.clone()]),
+                .map(|check| [verdict(check.ok), check.name.clone(), check.detail.clone()]),
             &[],
         );
     }

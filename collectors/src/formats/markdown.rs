@@ -9,6 +9,9 @@ use serde::Deserialize;
 use super::todo_txt::{day, noon};
 use crate::decode;
 
+/// The locator of the note itself, beside those of its tasks.
+pub const NOTE: &str = "note";
+
 /// The note at `path` and its tasks, each with its locator.
 pub fn drafts(
     raw: Vec<u8>,
@@ -28,7 +31,7 @@ pub fn drafts(
     let found = name.get(..10).and_then(day).and_then(noon).or(modified);
     let identity = Digest::of_parts(&[b"note", path.as_bytes()]);
     drafts.push((
-        "note".into(),
+        NOTE.into(),
         Draft { found, ..Draft::editable(identity, Format::Markdown, raw, content) },
     ));
     drafts

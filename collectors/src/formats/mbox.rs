@@ -76,6 +76,27 @@ fn separator_date(line: &[u8]) -> Option<Timestamp> {
     Offset::from_seconds(zone / 100 * 3600 + zone % 100 * 60).ok()?.to_timestamp(time).ok()
 }
 
+/// Appends one message, quoted so that reading gives the same bytes back (mboxrd).
+pub fn write(out: &mut impl io::Write, raw: &[u8], date: Option<Timestamp>) -> io::Result<()> {
+    writeln!(
+        out,
+        "From MAILER-DAEMON {}",
+        date.unwrap_or(Timestamp::UNIX_EPOCH).strftime("%a %b %e %T %Y")
+    )?;
+    let raw = without_preamble(raw);
+    if !is_header_line(raw) {
+        // Without a header after it, the separator would not count as one.
+        out.write_all(b"X-Unparsed: yes\n\n")?;
+    }
+    for line in raw.split_inclusive(|&byte| byte == b'\n') {
+        let needs_quote =
+            line[line.iter().take_while(|&&byte| byte == b'>').count()..].starts_with(b"From ");
+        out.write_all(if needs_quote { b">" } else { b"" })?;
+        out.write_all(line)?;
+    }
+    out.write_all(if raw.ends_with(b"\n") { b"\n" } else { b"\n\n" })
+}
+
 pub struct Reader<R> {
     input: R,
     limit: usize,
@@ -187,8 +208,9 @@ mod tests {
             bodies in prop::collection::vec("((>{0,2}From a Mon Mar  3 08:15:00 2025|To: a|[a-z ]{0,5})\n){0,6}", 1..5),
         ) {
             let raws: Vec<String> = bodies.iter().map(|body| format!("Subject: a\n\n{body}")).collect();
-            let quote = |line: &str| format!("{}{line}", if line.trim_start_matches('>').starts_with("From ") { ">" } else { "" });
-            let mbox: String = raws.iter().map(|raw| format!("{SEPARATOR}{}\n", raw.split_inclusive('\n').map(quote).collect::<String>())).collect();
+            let mut mbox = Vec::new();
+            raws.iter().for_each(|raw| write(&mut mbox, raw.as_bytes(), None).unwrap());
+            let mbox = String::from_utf8(mbox).unwrap();
             let texts = |messages: Vec<Message>| messages.into_iter().map(|m| String::from_utf8(m.raw.unwrap()).unwrap()).collect::<Vec<_>>();
             let resumed = read(&mbox[read(&mbox, 9999)[0].end as usize..], 9999);
             prop_assert_eq!(texts(resumed), &raws[1..]);

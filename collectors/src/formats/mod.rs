@@ -1,5 +1,6 @@
 //! Parsers. They take bytes or text and know nothing of files, networks or the store.
 
+pub mod emlx;
 pub mod ics;
 pub mod mail;
 pub mod markdown;

@@ -119,6 +119,10 @@ fn near(text: &str, cue: &Range<usize>, reach: Reach) -> Vec<String> {
             && (alone || gap.len() <= reach as usize)
             && (direct || alone || !is_another_number(head, tail));
         codes.extend(is_code.then(|| code.to_owned()));
+        // "Your code is 123456." says it all, unless a list of them goes on.
+        if is_code && direct && tail.starts_with('.') {
+            break;
+        }
         // "USE 1234" is no code, and its second word may be one.
         at = code
             .find(' ')

@@ -9,7 +9,6 @@ mod wording;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use hub::Body;
-
 use wording::{Cue, Cues};
 
 const HIDDEN_CODE: &str = "[code hidden]";

@@ -1,19 +1,20 @@
 //! A Maildir or a tree of them. Mail is read once; after that only file names are.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use hub::store::{Change, Source, Store};
-use hub::{Result, label};
+use hub::store::{Change, Store};
+use hub::{Error, Result, label};
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use super::{Access, Audit, Collector, NOT_FETCHED, Run, saved_cursor};
 use crate::formats::mail;
-use crate::pipeline::Feed;
 
 /// `tmp` holds half-delivered files.
 const PARTS: [&str; 2] = ["new", "cur"];
@@ -55,11 +56,7 @@ pub fn folders(root: &Path) -> Result<Vec<PathBuf>, String> {
             Ok(entry) => folders.extend(is_tree(entry.path()).then(|| entry.into_path())),
             Err(error) if error.loop_ancestor().is_some() => {}
             Err(error) => {
-                return Err(format!(
-                    "{}: {}",
-                    error.path().unwrap_or(root).display().to_string(),
-                    io::Error::from(error).kind()
-                ));
+                return Err(error.to_string());
             }
         }
     }
@@ -73,37 +70,68 @@ pub fn folders(root: &Path) -> Result<Vec<PathBuf>, String> {
     Ok(folders)
 }
 
-pub fn collect(root: &Path, source: &Arc<Source>, store: &Store, feed: &mut Feed) -> Result<()> {
-    let saved = store.source(&source.name)?.and_then(|state| state.cursor);
-    let listed = folders(root).and_then(|folders| {
-        let cursor = cursor(&folders);
-        // An import says how many mails it knew already, so it always lists.
-        let unchanged = source.standing && cursor.is_some() && cursor == saved;
-        Ok((if unchanged { None } else { Some(list(root, &folders)?) }, cursor))
-    });
-    let outcome = match listed {
-        Err(reason) => {
-            feed.fail(&source.name, &reason);
-            Change::Failed(reason)
-        }
-        Ok((None, _)) => Change::Succeeded,
-        Ok((Some(listing), cursor)) => {
-            feed.change(source, Change::Cursor(None));
-            let unread = reconcile(listing, source, store, feed)?;
-            // Without a cursor the next run lists again, and so retries what this one missed.
-            feed.change(source, Change::Cursor(cursor.filter(|_| unread == 0)));
-            if unread == 0 {
-                Change::Succeeded
-            } else {
-                Change::Failed(format!("{} could not be read", hub::text::count(unread, "file")))
-            }
-        }
-    };
-    feed.change(source, outcome);
-    Ok(())
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    pub path: PathBuf,
 }
 
-fn cursor(folders: &[PathBuf]) -> Option<String> {
+impl Settings {
+    fn listing(&self) -> Result<Listing> {
+        folders(&self.path).and_then(|folders| list(&self.path, &folders)).map_err(Error::Refused)
+    }
+}
+
+impl Collector for Settings {
+    fn kind(&self) -> &'static str {
+        "maildir"
+    }
+
+    fn location(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    fn test(&self, _: &Access) -> Result<String> {
+        Ok(hub::text::count(self.listing()?.len(), "message"))
+    }
+
+    fn collect(&self, run: &mut Run<'_>) -> Result<()> {
+        let times = times(&folders(&self.path).map_err(Error::Refused)?);
+        // An import says how many mails it knew already, so it always lists.
+        if run.source.standing
+            && times.is_some()
+            && times == saved_cursor(run.store, &run.source.name)?
+        {
+            return Ok(());
+        }
+        let (listing, failures) = (self.listing()?, run.feed.failures());
+        run.change(Change::Cursor(None));
+        reconcile(listing, run)?;
+        // Without a cursor the next run lists again, and so retries what this one missed.
+        if let Some(times) = times.filter(|_| run.feed.failures() == failures) {
+            run.save(&times);
+        }
+        Ok(())
+    }
+
+    fn audit(&self, name: &str, _: &Access, store: &Store) -> Result<Audit> {
+        let mut listing = self.listing()?;
+        let listed = listing.len();
+        store.visit_places(name, "", |locator, _| drop(listing.remove(locator)))?;
+        let reason = |entry: &Entry| {
+            entry.read().err().map_or(NOT_FETCHED.into(), |error| error.to_string())
+        };
+        Ok(Audit {
+            listed,
+            missing: listing
+                .values()
+                .map(|entry| (entry.path().display().to_string(), reason(entry)))
+                .collect(),
+        })
+    }
+}
+
+fn times(folders: &[PathBuf]) -> Option<Times> {
     let mut times = Times::new();
     for part in folders
         .iter()
@@ -114,7 +142,7 @@ fn cursor(folders: &[PathBuf]) -> Option<String> {
         modified.elapsed().ok().filter(|age| *age > TIME_GRAIN)?;
         times.insert(part.display().to_string(), modified);
     }
-    serde_json::to_string(&times).ok()
+    Some(times)
 }
 
 /// A `cur` or `new`.
@@ -125,7 +153,7 @@ struct Part {
 
 /// Files by their locator: the folder and the file's name up to its flags, which moving from
 /// `new` to `cur` and flagging leave alone.
-type Listing = HashMap<Box<str>, Entry>;
+type Listing = foldhash::HashMap<Box<str>, Entry>;
 
 struct Entry {
     part: Arc<Part>,
@@ -133,7 +161,7 @@ struct Entry {
 }
 
 fn list(root: &Path, folders: &[PathBuf]) -> Result<Listing, String> {
-    let mut listing = Listing::new();
+    let mut listing = Listing::default();
     for folder in folders {
         let relative = folder.strip_prefix(root).unwrap_or(folder).to_string_lossy();
         for path in PARTS.map(|part| folder.join(part)).into_iter().filter(|path| path.is_dir()) {
@@ -144,7 +172,7 @@ fn list(root: &Path, folders: &[PathBuf]) -> Result<Listing, String> {
                 let text = name.to_string_lossy();
                 if !text.starts_with('.') {
                     listing.insert(
-                        format!("{relative}/{}", split_flags(&text).0).into(),
+                        [&relative, "/", split_flags(&text).0].concat().into(),
                         Entry { part: Arc::clone(&part), name },
                     );
                 }
@@ -177,14 +205,19 @@ fn folder_label(root: &Path, relative: &str) -> String {
 
 /// Where `:` is not allowed in file names, `;` or `!` stands in for it.
 fn split_flags(name: &str) -> (&str, &str) {
-    let info = name.rfind("2,").filter(|&at| name[..at].ends_with([':', ';', '!']));
-    info.map_or((name, ""), |at| (&name[..at - 1], &name[at + 2..]))
+    let comma = name
+        .rfind(',')
+        .filter(|&at| matches!(name.as_bytes()[..at], [.., b':' | b';' | b'!', b'2']));
+    comma.map_or((name, ""), |at| (&name[..at - 2], &name[at + 1..]))
 }
 
 impl Entry {
-    fn labels(&self) -> Vec<String> {
-        let name = self.name.to_string_lossy();
-        let flags = split_flags(&name).1;
+    fn path(&self) -> PathBuf {
+        self.part.path.join(&*self.name)
+    }
+
+    fn labels(&self) -> impl Iterator<Item = &str> {
+        let flags = split_flags(self.name.to_str().unwrap_or_default()).1;
         let flagged = [
             ('F', label::STARRED),
             ('R', label::ANSWERED),
@@ -193,12 +226,9 @@ impl Entry {
         ];
         let labels =
             flagged.into_iter().filter(|(flag, _)| flags.contains(*flag)).map(|(_, label)| label);
-        let unread = (!flags.contains('S')).then_some(label::UNREAD);
         std::iter::once(self.part.label.as_str())
             .chain(labels)
-            .chain(unread)
-            .map(str::to_owned)
-            .collect()
+            .chain((!flags.contains('S')).then_some(label::UNREAD))
     }
 
     /// A file's name starts with the second of its delivery.
@@ -210,7 +240,7 @@ impl Entry {
     }
 
     fn read(&self) -> io::Result<Vec<u8>> {
-        let path = self.part.path.join(&*self.name);
+        let path = self.path();
         let data = fs::metadata(&path)?;
         if !data.is_file() || data.len() > mail::LARGEST as u64 {
             return Err(io::Error::other(if data.is_file() {
@@ -225,55 +255,43 @@ impl Entry {
     }
 }
 
-/// Feeds the difference between the listing and the store. Returns how many files were unreadable.
-fn reconcile(
-    mut listing: Listing,
-    source: &Arc<Source>,
-    store: &Store,
-    feed: &mut Feed,
-) -> Result<usize> {
+/// Feeds the difference between the listing and the store.
+fn reconcile(mut listing: Listing, run: &mut Run<'_>) -> Result<()> {
     let (mut changes, mut unchanged) = (Vec::new(), 0);
-    store.visit_places(&source.name, |locator, held| {
-        match listing.remove(locator).map(|entry| entry.labels()) {
-            Some(labels) if held.lines().eq(&labels) => unchanged += 1,
-            Some(labels) => changes.push(Change::Relabel { locator: locator.into(), labels }),
+    run.store.visit_places(&run.source.name, "", |locator, held| {
+        match listing.remove(locator) {
+            Some(entry) if held.lines().eq(entry.labels()) => unchanged += 1,
+            Some(entry) => changes.push(Change::Relabel {
+                locator: locator.into(),
+                labels: entry.labels().map(str::to_owned).collect(),
+            }),
             // Importing mail only ever appends.
-            None => {
-                changes.extend(source.standing.then(|| Change::Remove { locator: locator.into() }))
-            }
+            None => changes
+                .extend(run.source.standing.then(|| Change::Remove { locator: locator.into() })),
         }
     })?;
-    feed.skip_unchanged(unchanged);
+    run.feed.skip_unchanged(unchanged);
 
     let mut fresh: Vec<_> = listing.into_iter().collect();
     fresh.sort_unstable_by(|(_, a), (_, b)| b.name.cmp(&a.name));
-    feed.expect(fresh.len() as u64 * NOMINAL_SIZE);
-    let mut unread = 0;
+    run.feed.expect(fresh.len() as u64 * NOMINAL_SIZE);
     for (locator, entry) in fresh {
-        feed.advance(NOMINAL_SIZE);
+        run.feed.advance(NOMINAL_SIZE);
         match entry.read() {
-            Ok(raw) => feed.push(source, raw.len(), move |parsed| {
-                parsed.put(
-                    Some(locator.into()),
-                    entry.labels(),
-                    mail::draft(raw, entry.delivered()).0,
-                );
-            })?,
+            Ok(raw) => run.put_mail(
+                locator.into(),
+                entry.labels().map(str::to_owned).collect(),
+                raw,
+                entry.delivered(),
+            )?,
             // A mail program renamed it just now. That moved the folder's time, so the next run finds it.
-            Err(error)
-                if error.kind() == io::ErrorKind::NotFound
-                    && !entry.part.path.join(&*entry.name).is_symlink() => {}
-            Err(error) => {
-                feed.fail(entry.part.path.join(&*entry.name).display(), error);
-                unread += 1;
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !entry.path().is_symlink() => {
             }
+            Err(error) => run.feed.fail(entry.path().display(), error),
         }
     }
     // Removals come last, so that a mail that moved is never without a place.
-    for change in changes {
-        feed.push(source, 0, |parsed| parsed.change(change))?;
-    }
-    Ok(unread)
+    changes.into_iter().try_for_each(|change| run.queue(change))
 }
 
 #[cfg(test)]

@@ -1,46 +1,46 @@
-//! An mbox file, streamed, and resumed where an earlier import stopped.
+//! An mbox, streamed, and resumed where an earlier import stopped.
 
-use std::fs::File;
-use std::io::{self, BufReader, Seek, SeekFrom};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use hub::store::{Change, Source, Store};
 use hub::{Result, label};
 use serde::{Deserialize, Serialize};
 
+use super::saved_cursor;
 use crate::formats::{mail, mbox};
 use crate::pipeline::Feed;
 
-/// Valid only while the file has this size and time.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Cursor {
-    size: u64,
-    modified: SystemTime,
+    /// The cursor holds only while the file has this stamp.
+    stamp: String,
     offset: u64,
     messages: usize,
 }
 
-/// The inner error is why the file could not be read to its end.
-pub fn collect(
-    path: &Path,
+/// `stamp` changes when the file does, and `open` gives its bytes from an offset on.
+/// The inner error is why it could not be read to its end.
+pub fn collect<R: Read>(
     source: &Arc<Source>,
+    stamp: String,
+    open: impl FnOnce(u64) -> io::Result<R>,
     store: &Store,
     feed: &mut Feed,
 ) -> Result<Result<(), String>> {
-    let saved =
-        store.source(&source.name)?.and_then(|state| serde_json::from_str(&state.cursor?).ok());
-    let (file, mut cursor) = match resume(path, saved) {
-        Ok(resumed) => resumed,
+    let saved = saved_cursor::<Cursor>(store, &source.name)?.filter(|saved| saved.stamp == stamp);
+    let mut cursor = saved.unwrap_or(Cursor { stamp, offset: 0, messages: 0 });
+    let input = match open(cursor.offset) {
+        Ok(input) => BufReader::with_capacity(1 << 18, input),
         Err(error) => return Ok(Err(error.to_string())),
     };
     feed.skip_unchanged(cursor.messages);
     feed.advance(cursor.offset);
-    let folder = folder_label(path);
+    let folder = folder_label(Path::new(&source.name));
     let save = |cursor: &Cursor| Change::Cursor(serde_json::to_string(cursor).ok());
     let (start, mut complete) = (cursor.offset, true);
-    for message in mbox::Reader::new(BufReader::with_capacity(1 << 18, file), mail::LARGEST) {
+    for message in mbox::Reader::new(input, mail::LARGEST) {
         let message = match message {
             Ok(message) => message,
             Err(error) => return Ok(Err(error.to_string())),
@@ -48,17 +48,14 @@ pub fn collect(
         feed.advance(start + message.end - cursor.offset);
         (cursor.offset, cursor.messages) = (start + message.end, cursor.messages + 1);
         let Some(raw) = message.raw else {
-            feed.fail(
-                path.display(),
-                format!("message {}: {}", cursor.messages, mail::too_large()),
-            );
+            feed.fail(&source.name, format!("message {}: {}", cursor.messages, mail::too_large()));
             complete = false;
             continue;
         };
         let folder = folder.clone();
         feed.push(source, raw.len(), move |parsed| {
             let (draft, mut labels) = mail::draft(raw, message.date);
-            labels.extend(folder);
+            labels.push(folder);
             parsed.put(None, labels, draft);
         })?;
         // Past a message that failed, resuming would hide the failure.
@@ -73,20 +70,17 @@ pub fn collect(
     Ok(Ok(()))
 }
 
-fn resume(path: &Path, saved: Option<Cursor>) -> io::Result<(File, Cursor)> {
-    let mut file = File::open(path)?;
-    let data = file.metadata()?;
-    let fresh = Cursor { size: data.len(), modified: data.modified()?, offset: 0, messages: 0 };
-    let cursor = saved
-        .filter(|saved| (saved.size, saved.modified) == (fresh.size, fresh.modified))
-        .unwrap_or(fresh);
-    file.seek(SeekFrom::Start(cursor.offset))?;
-    Ok((file, cursor))
-}
-
-/// Mail programs name the file after its folder. Apple Mail exports `Name.mbox/mbox`.
-fn folder_label(path: &Path) -> Option<String> {
-    let named = if path.file_name()? == "mbox" { path.parent()? } else { path };
-    let name = named.file_name()?.to_string_lossy();
-    Some(label::named(name.strip_suffix(".mbox").unwrap_or(&name)))
+/// The folder that a mail program's file stands for: Thunderbird's `Work.sbd/Bills`, and Apple
+/// Mail's `Work.mbox/Bills.mbox/mbox` or `Work.mbox/Bills.mbox/…/Messages/1.emlx`, are Work/Bills.
+pub fn folder_label(path: &Path) -> String {
+    let names: Vec<_> = path.iter().map(|name| name.to_string_lossy()).collect();
+    let Some((file, folders)) = names.split_last() else { return String::new() };
+    let mut parts: Vec<&str> = folders
+        .iter()
+        .filter_map(|name| name.strip_suffix(".sbd").or(name.strip_suffix(".mbox")))
+        .collect();
+    if parts.is_empty() || (file != "mbox" && !file.ends_with(".emlx")) {
+        parts.push(file.strip_suffix(".mbox").unwrap_or(file));
+    }
+    label::named(&parts.join("/"))
 }

@@ -7,9 +7,8 @@ mod rules;
 use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
-use serde::Serialize;
-
 pub use rules::Reason;
+use serde::Serialize;
 
 use crate::mail::{self, Origin};
 use crate::store::Store;

@@ -4,12 +4,11 @@ mod expand;
 mod rule;
 mod zone;
 
+pub use expand::Instance;
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
-use serde::{Deserialize, Serialize};
-
-pub use expand::Instance;
 pub use rule::Rule;
+use serde::{Deserialize, Serialize};
 pub use zone::{Observance, Zone};
 
 use crate::Clock;

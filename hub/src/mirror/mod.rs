@@ -8,11 +8,10 @@ mod thread;
 
 use std::path::PathBuf;
 
+pub use check::Findings;
 use jiff::civil::Date;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-
-pub use check::Findings;
 
 use crate::store::{Document, Holds, Position, Store};
 use crate::{Result, Seq, files};

@@ -68,6 +68,13 @@ CREATE TABLE contents (
     original BLOB NOT NULL
 ) STRICT;
 
+-- Compressed with zstd. Null while a mail's documents are waiting to be read.
+CREATE TABLE attachment_texts (
+    signal INTEGER PRIMARY KEY,
+    text BLOB
+) STRICT;
+CREATE INDEX attachment_texts_unread ON attachment_texts (signal) WHERE text IS NULL;
+
 CREATE TABLE places (
     source INTEGER NOT NULL,
     -- The signal's name in its source: a file name, a UID.

@@ -33,6 +33,12 @@ pub enum Change {
         locator: String,
         labels: Vec<String>,
     },
+    /// The signal at one place is now at another, and need not be read again.
+    Move {
+        from: String,
+        to: String,
+        labels: Vec<String>,
+    },
     /// This place is gone upstream. Its signal is flagged, not erased.
     Remove {
         locator: String,
@@ -46,6 +52,7 @@ pub enum Change {
     WithdrawSamples,
     /// The same signal, read again from its original by the current parsers.
     Derive(Key, Box<Packed>),
+    AttachedText(Key, String),
     /// Where to resume. It commits together with the changes before it.
     Cursor(Option<String>),
     Succeeded,

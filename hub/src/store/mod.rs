@@ -1,5 +1,6 @@
 //! The SQLite store: the one truth, from which mirror, index and site are derived.
 
+mod attachments;
 mod change;
 mod check;
 mod documents;
@@ -18,16 +19,15 @@ mod writer;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags, Params, Row};
-use rusqlite_migration::{M, Migrations};
-use serde::{Deserialize, Serialize};
-
 pub use change::{Change, Sighting, Source, Tally};
 pub use documents::{Document, Holds};
 pub use metrics::Metric;
 pub use packed::Packed;
 pub use places::{Place, Places};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags, Params, Row};
+use rusqlite_migration::{M, Migrations};
+use serde::{Deserialize, Serialize};
 pub use signals::Original;
 pub use sources::{SourceState, Stale};
 

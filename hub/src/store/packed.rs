@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use zstd::bulk::{Compressor, Decompressor};
 
 use super::damaged;
-use crate::{Body, Dated, Details, Digest, Draft, Format, Result};
+use crate::{Attached, Body, Dated, Details, Digest, Draft, Format, Result};
 
 /// A draft that is ready to be written.
 #[derive(Debug)]
@@ -23,6 +23,7 @@ pub struct Packed {
     pub(super) details_json: String,
     pub(super) body: Vec<u8>,
     pub(super) original: Vec<u8>,
+    pub(super) attached: Attached,
 }
 
 impl Packed {
@@ -43,6 +44,7 @@ impl Packed {
             details: content.details,
             body: pack_body(content.body)?,
             original: compress(&draft.raw)?,
+            attached: draft.attached,
         })
     }
 
@@ -80,7 +82,7 @@ thread_local! {
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
 
-fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
+pub(super) fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
     let mut packed =
         COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(bytes)).map_err(damaged)?;
     packed.shrink_to_fit();

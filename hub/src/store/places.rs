@@ -51,6 +51,9 @@ pub(super) struct PlaceRow {
     pub gone: bool,
 }
 
+const OF_SOURCE: &str =
+    "FROM places WHERE source = (SELECT key FROM sources WHERE name = ?) AND NOT gone";
+
 pub(super) fn join_labels(labels: &[String]) -> String {
     labels.join("\n")
 }
@@ -66,10 +69,25 @@ impl Store {
         Ok(Places(places))
     }
 
-    /// Calls `visit` with the locator and labels (one a line) of each place that a source still has.
-    pub fn visit_places(&self, source: &str, mut visit: impl FnMut(&str, &str)) -> Result<()> {
-        let sql = "SELECT locator, labels FROM places WHERE source = (SELECT key FROM sources WHERE name = ?) AND NOT gone";
-        self.rows(sql, [source], |row| {
+    /// The labels, one a line, of a place that a source still has.
+    pub fn place_labels(&self, source: &str, locator: &str) -> Result<Option<String>> {
+        self.value(&format!("SELECT labels {OF_SOURCE} AND locator = ?"), [source, locator])
+    }
+
+    pub fn count_places(&self, source: &str) -> Result<usize> {
+        Ok(self.value::<u32>(&format!("SELECT count(*) {OF_SOURCE}"), [source])?.unwrap_or(0)
+            as usize)
+    }
+
+    /// Calls `visit` with the locator and labels of each place that a source still has under `prefix`.
+    pub fn visit_places(
+        &self,
+        source: &str,
+        prefix: &str,
+        mut visit: impl FnMut(&str, &str),
+    ) -> Result<()> {
+        let sql = format!("SELECT locator, labels {OF_SOURCE} AND locator >= ? AND locator < ?");
+        self.rows(&sql, [source, prefix, &format!("{prefix}{}", char::MAX)], |row| {
             let text = |column: usize| row.get_ref(column)?.as_str().map_err(super::damaged);
             visit(text(0)?, text(1)?);
             Ok(())
@@ -108,6 +126,17 @@ impl Writer<'_> {
         let sql = "UPDATE places SET labels = ?1 WHERE source = ?2 AND locator = ?3 AND labels != ?1 RETURNING signal";
         if let Some(signal) =
             self.store.value(sql, params![join_labels(labels), source, locator])?
+        {
+            self.places_changed(signal)?;
+            self.tally.updated += 1;
+        }
+        Ok(())
+    }
+
+    pub fn relocate(&mut self, source: Key, from: &str, to: &str, labels: &[String]) -> Result<()> {
+        let sql = "UPDATE OR REPLACE places SET locator = ?, labels = ? WHERE source = ? AND locator = ? RETURNING signal";
+        if let Some(signal) =
+            self.store.value(sql, params![to, join_labels(labels), source, from])?
         {
             self.places_changed(signal)?;
             self.tally.updated += 1;

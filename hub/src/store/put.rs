@@ -141,6 +141,7 @@ impl Writer<'_> {
             "INSERT INTO contents VALUES (?, ?, ?)",
             params![key, signal.body, signal.original],
         )?;
+        self.store.set_attached(key, &signal.attached)?;
         self.record_links(&links, key)?;
         Ok(key)
     }

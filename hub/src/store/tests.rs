@@ -24,14 +24,7 @@ fn mail(number: usize, message_id: u8, references: &[u8], subject: &str) -> Chan
         Some(Dated::utc(Timestamp::from_second(1_700_000_000 + 900_000 * number as i64).unwrap()));
     let body = Body { text: format!("Mail {number}"), links: Vec::new() };
     let content = Content { title: subject.into(), date, details: Details::Mail(mail), body };
-    let draft = Draft {
-        identity: Digest::of(&raw),
-        version: None,
-        format: Format::Mime,
-        raw,
-        content,
-        found: None,
-    };
+    let draft = Draft::unchanging(Digest::of(&raw), Format::Mime, raw, content);
     Change::Put(Box::new(Sighting {
         locator: None,
         labels: Vec::new(),

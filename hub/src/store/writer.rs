@@ -75,6 +75,8 @@ impl Writer<'_> {
         match change {
             Change::Put(sighting) => self.put(source, *sighting),
             Change::Relabel { locator, labels } => self.relabel(source.key, &locator, &labels),
+            Change::Move { from, to, labels } => self.relocate(source.key, &from, &to, &labels),
+            Change::AttachedText(key, text) => self.attach_text(key, text),
             Change::Remove { locator } => self.remove(source.key, &locator),
             Change::Retain(listing) => self.retain(source.key, &listing),
             Change::ReplaceSamples(name, samples) => {

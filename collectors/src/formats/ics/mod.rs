@@ -13,7 +13,6 @@ use calcard::icalendar::{
 use hub::calendar::{Entry, Length, Series, Time};
 use hub::tasks::Task;
 use hub::{Body, Content, Details, Digest, Draft, Format, text};
-
 pub use split::split;
 use times::Times;
 

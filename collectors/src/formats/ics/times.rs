@@ -7,10 +7,10 @@ use calcard::common::timezone::Tz;
 use calcard::common::{CalendarScale, PartialDateTime};
 use calcard::icalendar::{
     ICalendar, ICalendarComponent as Component, ICalendarComponentType as ComponentType,
-    ICalendarDuration, ICalendarParameterName as Parameter, ICalendarPeriod as Period,
-    ICalendarProperty as Property, ICalendarRecurrenceRule, ICalendarValue as Value,
+    ICalendarDuration, ICalendarFrequency, ICalendarMonth, ICalendarParameterName as Parameter,
+    ICalendarPeriod as Period, ICalendarProperty as Property, ICalendarRecurrenceRule,
+    ICalendarSkip, ICalendarValue as Value,
 };
-use calcard::icalendar::{ICalendarFrequency, ICalendarMonth, ICalendarSkip};
 use hub::calendar::{Length, Observance, Rule, Time, Zone};
 use hub::{Clock, Dated, text};
 use jiff::civil::Date;

@@ -9,6 +9,21 @@ const HEADERS: [&str; 4] = ["message-id", "from", "date", "subject"];
 /// Message-ID, From, Date, Subject and body, ignoring line ends, folding, trailing blank space
 /// and mbox `>From` quoting.
 pub fn of(raw: &[u8]) -> Digest {
+    let (values, header_length) = headers(raw);
+    // Bytes without any of these headers are no mail, and all of them count.
+    let body = if values.iter().all(Vec::is_empty) { raw } else { &raw[header_length..] };
+    let [id, from, date, subject] = &values;
+    Digest::of_parts(&[b"mail", id, from, date, subject, &normalized(body)])
+}
+
+/// The four headers alone, if there is a Message-ID among them.
+pub fn of_headers(raw: &[u8]) -> Option<Digest> {
+    let ([id, from, date, subject], _) = headers(raw);
+    (!id.is_empty()).then(|| Digest::of_parts(&[&id, &from, &date, &subject]))
+}
+
+/// The values of [`HEADERS`] without blank space, and the length of all headers.
+fn headers(raw: &[u8]) -> ([Vec<u8>; 4], usize) {
     let mut values: [Vec<u8>; 4] = Default::default();
     let (mut current, mut header_length) = (None, 0);
     for line in raw
@@ -28,10 +43,7 @@ pub fn of(raw: &[u8]) -> Digest {
             values[current].extend(value.iter().filter(|byte| !byte.is_ascii_whitespace()));
         }
     }
-    // Bytes without any of these headers are no mail, and all of them count.
-    let body = if values.iter().all(Vec::is_empty) { raw } else { &raw[header_length..] };
-    let [id, from, date, subject] = &values;
-    Digest::of_parts(&[b"mail", id, from, date, subject, &normalized(body)])
+    (values, header_length)
 }
 
 fn normalized(body: &[u8]) -> Vec<u8> {

@@ -2,6 +2,8 @@
 
 mod body;
 mod date;
+pub mod files;
+mod flags;
 mod html;
 mod identity;
 mod origin;
@@ -9,13 +11,12 @@ mod origin;
 use std::panic::catch_unwind;
 use std::sync::LazyLock;
 
-use hub::mail::{Attachment, Mail, Person};
-use hub::{Body, Content, Dated, Details, Draft, Format, label, text};
-use jiff::Timestamp;
-use mail_parser::parsers::MessageStream;
-use mail_parser::{Address, HeaderName, Message, MessageParser, MessagePart, MimeHeaders};
-
 pub(super) use html::append as append_html;
+use hub::mail::{Attachment, Mail, Person};
+use hub::{Attached, Body, Content, Dated, Details, Draft, Format, text};
+pub use identity::of_headers as header_identity;
+use jiff::Timestamp;
+use mail_parser::{Address, HeaderName, Message, MessageParser};
 
 use crate::mask;
 
@@ -34,15 +35,17 @@ pub struct Read {
     pub content: Content,
     /// From headers that exports add. Any sender can forge them, so only imports use them.
     pub labels: Vec<String>,
+    pub attached: Attached,
 }
 
 /// A draft of any bytes at all, with their labels. `received` dates a mail that does not date itself.
 pub fn draft(raw: Vec<u8>, received: Option<Timestamp>) -> (Draft, Vec<String>) {
-    let Read { content, labels } = read(&raw);
+    let Read { content, labels, attached } = read(&raw);
     let identity = identity::of(without_preamble(&raw));
     (
         Draft {
             found: received.map(Dated::utc),
+            attached,
             ..Draft::unchanging(identity, Format::Mime, raw, content)
         },
         labels,
@@ -65,18 +68,7 @@ pub fn read(raw: &[u8]) -> Read {
             &raw.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect::<Vec<_>>(),
         );
     }
-    let parsed = catch_unwind(|| {
-        let nested = memchr::memmem::find_iter(raw, b"822")
-            .filter(|&at| {
-                raw[..at]
-                    .get(at.saturating_sub(4)..)
-                    .is_some_and(|s| s.eq_ignore_ascii_case(b"/rfc"))
-            })
-            .count();
-        let message =
-            if nested > MOST_NESTED { PARSER.parse_headers(raw) } else { PARSER.parse(raw) };
-        message.filter(|_| has_headers(raw, 1)).map(|message| from_message(&message))
-    });
+    let parsed = catch_unwind(|| parse(raw).map(|message| from_message(&message)));
     let mut read = parsed.ok().flatten().unwrap_or_else(|| {
         let body = Body { text: text::clean(&String::from_utf8_lossy(raw)), links: Vec::new() };
         Read {
@@ -87,19 +79,27 @@ pub fn read(raw: &[u8]) -> Read {
                 body,
             },
             labels: Vec::new(),
+            attached: Attached::Nothing,
         }
     });
     mask::secrets(&mut read.content.title, &mut read.content.body);
     read
 }
 
+fn parse(raw: &[u8]) -> Option<Message<'_>> {
+    let raw = without_preamble(raw);
+    let is_nesting = |&at: &usize| raw[at.saturating_sub(4)..at].eq_ignore_ascii_case(b"/rfc");
+    let nested = memchr::memmem::find_iter(raw, b"822").filter(is_nesting).count();
+    if nested > MOST_NESTED { PARSER.parse_headers(raw) } else { PARSER.parse(raw) }
+        .filter(|_| has_headers(raw, 1))
+}
+
 fn from_message(message: &Message<'_>) -> Read {
     let title = text::one_line(message.subject().unwrap_or_default());
     let from = people(message.from().or(message.sender())).into_iter().next();
-    let attachments = message
-        .parts
-        .iter()
-        .filter_map(|part| Some(Attachment { name: file_name(message, part)?, size: part.len() }));
+    let attachments = message.parts.iter().filter_map(|part| {
+        Some(Attachment { name: files::name(message, part)?, size: part.len() })
+    });
     let mail = Mail {
         origin: origin::of(message, from.as_ref(), &title),
         from,
@@ -118,35 +118,7 @@ fn from_message(message: &Message<'_>) -> Read {
         details: Details::Mail(mail),
         body: body::of(message),
     };
-    Read { content, labels: labels(message) }
-}
-
-fn file_name(message: &Message<'_>, part: &MessagePart<'_>) -> Option<String> {
-    // The parser loses a value that is folded right after its `=`, as Exchange writes long names.
-    let unfolded = |header: &mail_parser::Header<'_>| {
-        let attribute = match header.name {
-            HeaderName::ContentDisposition => "filename",
-            HeaderName::ContentType => "name",
-            _ => return None,
-        };
-        let raw =
-            message.raw_message.get(header.offset_start as usize..header.offset_end as usize)?;
-        let line =
-            raw.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).collect::<Vec<_>>().concat();
-        let line = memchr::memmem::find(&line, b"name=").map(|_| [&line[..], b"\n"].concat())?;
-        Some(
-            MessageStream::new(&line)
-                .parse_content_type()
-                .as_content_type()?
-                .attribute(attribute)?
-                .to_owned(),
-        )
-    };
-    let name = part
-        .attachment_name()
-        .map(str::to_owned)
-        .or_else(|| part.headers.iter().rev().find_map(unfolded))?;
-    Some(text::one_line(&name)).filter(|name| !name.is_empty())
+    Read { content, labels: flags::labels(message), attached: files::attached(message) }
 }
 
 /// The first header of this name, as written.
@@ -189,21 +161,6 @@ fn references(message: &Message<'_>) -> Vec<String> {
     ids
 }
 
-fn labels(message: &Message<'_>) -> Vec<String> {
-    let Some(list) = message.header("X-Gmail-Labels").and_then(|value| value.as_text()) else {
-        return Vec::new();
-    };
-    let mut quoted = false;
-    let names = list.split(|c| {
-        quoted ^= c == '"';
-        c == ',' && !quoted
-    });
-    names
-        .map(|name| label::named(name.trim().trim_matches('"')))
-        .filter(|label| !label.is_empty())
-        .collect()
-}
-
 /// Editors add a byte order mark, and some exports start with blank lines.
 pub fn without_preamble(raw: &[u8]) -> &[u8] {
     raw.strip_prefix(b"\xef\xbb\xbf").unwrap_or(raw).trim_ascii_start()
@@ -244,6 +201,8 @@ pub fn has_headers(raw: &[u8], least: usize) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use hub::label;
+
     use super::*;
 
     #[test]

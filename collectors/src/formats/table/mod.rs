@@ -7,11 +7,10 @@ mod numbers;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use hub::Clock;
-use hub::metric::{self, Name, Sample};
-
 pub use dates::DateOrder;
 use dates::Written;
+use hub::Clock;
+use hub::metric::{self, Name, Sample};
 use layout::{Layout, Row};
 pub use numbers::{DecimalMark, typed_number};
 

@@ -1,0 +1,292 @@
+//! One IMAP sync: survey every mailbox, recognise what has only moved, then fetch the rest newest first.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::Duration;
+
+use hub::Result;
+use hub::store::Change;
+use jiff::SignedDuration;
+use serde::{Deserialize, Serialize};
+
+use super::connection::Connection;
+use super::fetch::{self, Listed};
+use super::mailbox::{self, GMAIL, Mailbox, Mark};
+use super::survey::{self, locator, token, token_of};
+use crate::formats::mail;
+use crate::net::PATIENCE;
+use crate::sources::{Run, saved_cursor};
+
+/// Google suspends an account that downloads 2,500 MB in a day.
+const GMAIL_BYTES_PER_DAY: u64 = 2_000_000_000;
+/// Every mailbox gives its mail of these last days before any gives older mail.
+const RECENT: SignedDuration = SignedDuration::from_hours(30 * 24);
+const CHUNK_MESSAGES: usize = 250;
+const CHUNK_BYTES: u64 = 4 << 20;
+/// The slowest line on which a large mail still arrives in time, in bytes a second.
+const SLOWEST_LINE: u64 = 20_000;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Cursor {
+    /// Every mailbox that may have places, with its mark if all of its mail is stored.
+    mailboxes: BTreeMap<String, Option<Mark>>,
+    /// Why messages could not be fetched, by [`name_of`]. They are tried again at every run.
+    pub skipped: BTreeMap<String, String>,
+    /// The hour, since 1970, in which all flags were last read.
+    flags_read: i64,
+    /// Bytes fetched from Gmail, by the hour.
+    fetched: BTreeMap<i64, u64>,
+}
+
+pub fn name_of(mailbox: &Mailbox, uid: u32) -> String {
+    format!("{} UID {uid}", mailbox::decode(&mailbox.name))
+}
+
+/// A mailbox with the messages that it still has to give, newest first.
+struct Pending<'a> {
+    mailbox: &'a Mailbox,
+    messages: Vec<Listed>,
+    complete: bool,
+}
+
+struct Sync<'a, 'b> {
+    run: &'a mut Run<'b>,
+    connection: Connection,
+    cursor: Cursor,
+    hour: i64,
+}
+
+pub fn sync(connection: Connection, run: &mut Run<'_>) -> Result<()> {
+    let cursor = saved_cursor(run.store, &run.source.name)?.unwrap_or_default();
+    let mut sync = Sync { hour: run.now.as_second() / 3600, run, connection, cursor };
+    let mailboxes = mailbox::list(&mut sync.connection)?;
+    let outcome = sync.all(&mailboxes);
+    sync.run.save(&sync.cursor);
+    outcome
+}
+
+impl Sync<'_, '_> {
+    fn all(&mut self, mailboxes: &[Mailbox]) -> Result<()> {
+        let (mut pending, mut vanished) = self.survey(mailboxes)?;
+        self.run.save(&self.cursor);
+        self.recognise_moves(&mut pending, &mut vanished)?;
+        self.run.feed.expect(
+            pending
+                .iter()
+                .flat_map(|one| &one.messages)
+                .map(|message| u64::from(message.size))
+                .sum(),
+        );
+        self.cursor.skipped.clear();
+        let since = self.run.now - RECENT;
+        for recent in [true, false] {
+            for one in &mut pending {
+                let due: Vec<&Listed> = one
+                    .messages
+                    .iter()
+                    .filter(|message| (message.received >= Some(since)) == recent)
+                    .collect();
+                one.complete &= self.download(one.mailbox, due)?;
+            }
+        }
+        // Last, so that a mail that moved is never without a place.
+        vanished.into_iter().try_for_each(|locator| self.run.queue(Change::Remove { locator }))?;
+        self.cursor
+            .mailboxes
+            .retain(|name, _| mailboxes.iter().any(|mailbox| mailbox.name == *name));
+        for one in pending.iter().filter(|one| one.complete) {
+            self.cursor.mailboxes.insert(one.mailbox.name.clone(), one.mailbox.mark.clone().ok());
+        }
+        Ok(())
+    }
+
+    fn survey<'m>(&mut self, mailboxes: &'m [Mailbox]) -> Result<(Vec<Pending<'m>>, Vec<String>)> {
+        let (source, store) = (self.run.source.name.clone(), self.run.store);
+        let (mut pending, mut vanished) = (Vec::new(), Vec::new());
+        for deleted in self
+            .cursor
+            .mailboxes
+            .keys()
+            .filter(|name| !mailboxes.iter().any(|mailbox| mailbox.name == **name))
+        {
+            vanished.extend(survey::held(store, &source, deleted)?);
+        }
+        let all_flags_due = self.hour.abs_diff(self.cursor.flags_read) >= 24;
+        for mailbox in mailboxes {
+            let last = self
+                .cursor
+                .mailboxes
+                .get(&mailbox.name)
+                .copied()
+                .flatten()
+                .filter(|last| last.modseq > 0 || !all_flags_due);
+            if last.is_some_and(|last| last.modseq > 0 && mailbox.mark == Ok(last)) {
+                continue;
+            }
+            self.cursor.mailboxes.insert(mailbox.name.clone(), None);
+            match survey::survey(&mut self.connection, mailbox, last, &source, store)? {
+                Ok(mut found) => {
+                    found.relabelled.into_iter().try_for_each(|change| self.run.queue(change))?;
+                    found
+                        .new
+                        .sort_by_key(|message| std::cmp::Reverse((message.received, message.uid)));
+                    vanished.append(&mut found.vanished);
+                    pending.push(Pending { mailbox, messages: found.new, complete: true });
+                }
+                Err(reason) => self.run.feed.fail(mailbox::decode(&mailbox.name), reason),
+            }
+        }
+        if all_flags_due {
+            self.cursor.flags_read = self.hour;
+        }
+        Ok((pending, vanished))
+    }
+
+    /// A new message that has the token of exactly one vanished message is that message.
+    fn recognise_moves(
+        &mut self,
+        pending: &mut [Pending<'_>],
+        vanished: &mut Vec<String>,
+    ) -> Result<()> {
+        let mut by_token: HashMap<String, Option<String>> = HashMap::new();
+        for locator in vanished.iter().filter(|locator| !token_of(locator).is_empty()) {
+            by_token
+                .entry(token_of(locator).to_owned())
+                .and_modify(|only| *only = None)
+                .or_insert_with(|| Some(locator.clone()));
+        }
+        let mut moved = HashSet::new();
+        for one in pending
+            .iter_mut()
+            .filter(|one| !by_token.is_empty() && !one.messages.is_empty())
+            .collect::<Vec<_>>()
+        {
+            let tokens = self.tokens(one)?;
+            let mut unknown = Vec::new();
+            for message in one.messages.drain(..) {
+                let Some((token, from)) = tokens
+                    .get(&message.uid)
+                    .and_then(|token| Some((token, by_token.remove(token)??)))
+                else {
+                    unknown.push(message);
+                    continue;
+                };
+                moved.insert(from.clone());
+                self.run.queue(Change::Move {
+                    from,
+                    to: locator(one.mailbox, message.uid, token),
+                    labels: message.label_list(),
+                })?;
+            }
+            one.messages = unknown;
+        }
+        vanished.retain(|locator| !moved.contains(locator));
+        Ok(())
+    }
+
+    fn tokens(&mut self, one: &Pending<'_>) -> Result<HashMap<u32, String>> {
+        if self.connection.has(GMAIL) {
+            return Ok(one
+                .messages
+                .iter()
+                .map(|message| (message.uid, token(message, b"")))
+                .collect());
+        }
+        let by_uid: HashMap<u32, &Listed> =
+            one.messages.iter().map(|message| (message.uid, message)).collect();
+        let (all, mut tokens) = (one.messages.iter().collect::<Vec<_>>(), HashMap::new());
+        let chunks: Vec<_> = all.chunks(2 * CHUNK_MESSAGES).collect();
+        // If the server refuses, these messages are simply fetched whole.
+        let _ = fetch::sections(
+            &mut self.connection,
+            one.mailbox,
+            &chunks,
+            "HEADER.FIELDS (MESSAGE-ID FROM DATE SUBJECT)",
+            |uid, headers| {
+                tokens.extend(by_uid.get(&uid).map(|message| (uid, token(message, headers))));
+                Ok(())
+            },
+        )?;
+        Ok(tokens)
+    }
+
+    /// Returns whether every message is now stored.
+    fn download(&mut self, mailbox: &Mailbox, due: Vec<&Listed>) -> Result<bool> {
+        let wanted = due.len();
+        let (mut due, too_large): (Vec<_>, Vec<_>) =
+            due.into_iter().partition(|message| message.size as usize <= mail::LARGEST);
+        too_large.iter().for_each(|message| self.skip(mailbox, message.uid, mail::too_large()));
+        let is_metered = self.connection.has(GMAIL);
+        if is_metered {
+            self.keep_within_budget(&mut due);
+        }
+        let mut waiting: HashMap<u32, &Listed> =
+            due.iter().map(|message| (message.uid, *message)).collect();
+        let Some(largest) = due.iter().map(|message| u64::from(message.size)).max() else {
+            return Ok(wanted == 0);
+        };
+        self.connection.patience = PATIENCE + Duration::from_secs(largest / SLOWEST_LINE);
+
+        let Self { run, connection, cursor, hour } = self;
+        let verdict = fetch::sections(connection, mailbox, &chunks(&due), "", |uid, raw| {
+            let Some(message) = waiting.remove(&uid) else { return Ok(()) };
+            run.feed.advance(message.size.into());
+            run.put_mail(
+                locator(mailbox, uid, &token(message, raw)),
+                message.label_list(),
+                raw.to_vec(),
+                message.received,
+            )?;
+            if is_metered {
+                *cursor.fetched.entry(*hour).or_default() += u64::from(message.size);
+                if run.feed.is_full() {
+                    run.save(cursor);
+                }
+            }
+            Ok(())
+        })?;
+        // A message that was deleted a moment ago comes back as nothing, with no error.
+        let reason = verdict
+            .err()
+            .unwrap_or_else(|| "the server sent no body; it may just have been deleted".into());
+        waiting.keys().for_each(|&uid| self.skip(mailbox, uid, reason.clone()));
+        Ok(waiting.is_empty() && due.len() == wanted)
+    }
+
+    fn keep_within_budget(&mut self, due: &mut Vec<&Listed>) {
+        self.cursor.fetched.retain(|hour, _| self.hour - hour <= 24);
+        let mut left = GMAIL_BYTES_PER_DAY.saturating_sub(self.cursor.fetched.values().sum());
+        let fits = due
+            .iter()
+            .take_while(|message| {
+                left.checked_sub(message.size.into()).map(|rest| left = rest).is_some()
+            })
+            .count();
+        if fits < due.len() {
+            let waiting = hub::text::count(due.len() - fits, "older message");
+            self.run.feed.warn(
+                &self.run.source.name,
+                format!(
+                    "{waiting} must wait, as Gmail allows only so much a day; sync again tomorrow"
+                ),
+            );
+            due.truncate(fits);
+        }
+    }
+
+    fn skip(&mut self, mailbox: &Mailbox, uid: u32, reason: String) {
+        self.run.feed.fail(name_of(mailbox, uid), &reason);
+        self.cursor.skipped.insert(name_of(mailbox, uid), reason);
+    }
+}
+
+/// A server sends each command's messages oldest first, so small commands keep the newest ahead.
+fn chunks<'a>(messages: &'a [&'a Listed]) -> Vec<&'a [&'a Listed]> {
+    let (mut count, mut bytes) = (0, 0);
+    let is_last = |message: &&Listed| {
+        (count, bytes) = (count + 1, bytes + u64::from(message.size));
+        let is_full = count == CHUNK_MESSAGES || bytes >= CHUNK_BYTES;
+        (count, bytes) = if is_full { (0, 0) } else { (count, bytes) };
+        is_full
+    };
+    messages.split_inclusive(is_last).collect()
+}

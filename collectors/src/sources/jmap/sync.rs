@@ -1,0 +1,239 @@
+//! One JMAP sync: replay the server's changes if it still knows our state, and otherwise list it all.
+
+use std::collections::{BTreeMap, HashSet};
+
+use futures_util::{StreamExt, stream};
+use hub::store::Change;
+use hub::{Result, label};
+use jiff::Timestamp;
+use jmap_client::Get;
+use jmap_client::email::Email;
+use serde::{Deserialize, Serialize};
+use tokio::sync::{Semaphore, mpsc};
+
+use super::api::{Api, successful};
+use crate::formats::mail;
+use crate::net::{fault, http};
+use crate::sources::{Run, saved_cursor};
+
+/// Each mail is a request of its own, so a distant server needs many under way to fill the line.
+const DOWNLOADS: std::ops::RangeInclusive<usize> = 4..=48;
+/// How much mail may be under way at once, in KB.
+const UNDER_WAY: u32 = 32 << 10;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Cursor {
+    account: String,
+    /// Everything up to this state is stored, or is in `skipped`.
+    state: Option<String>,
+    /// Renaming a mailbox changes no mail, so its mails are relabelled by listing again.
+    labels: BTreeMap<String, String>,
+    /// Why mails could not be fetched, by id. They are tried again at every run.
+    pub skipped: BTreeMap<String, String>,
+}
+
+struct Sync<'a, 'b> {
+    run: &'a mut Run<'b>,
+    api: Api,
+    cursor: Cursor,
+    /// What this run has fed, and the store may not show yet.
+    fetched: HashSet<String>,
+    removed: HashSet<String>,
+}
+
+pub fn sync(mut api: Api, run: &mut Run<'_>) -> Result<()> {
+    let saved: Cursor = saved_cursor(run.store, &run.source.name)?.unwrap_or_default();
+    let labels = api.labels()?;
+    let is_valid = saved.account == api.account
+        && saved.labels.iter().all(|(id, old)| labels.get(id).is_none_or(|new| new == old));
+    let held = run.store.count_places(&run.source.name)?;
+    let cursor = Cursor {
+        account: api.account.clone(),
+        state: saved.state.filter(|_| is_valid),
+        labels,
+        skipped: saved.skipped,
+    };
+    let mut sync = Sync { run, api, cursor, fetched: HashSet::new(), removed: HashSet::new() };
+    if sync.replay()? {
+        // A server restored from a backup may accept our state and have forgotten what it meant.
+        let expected = (held + sync.fetched.len() + sync.cursor.skipped.len())
+            .saturating_sub(sync.removed.len());
+        if sync.api.total()?.is_none_or(|total| total == expected) {
+            return Ok(());
+        }
+    }
+    sync.list()
+}
+
+/// Calls `visit` with each page of all the server's ids, newest first, and returns them all.
+pub fn list_all(
+    api: &mut Api,
+    mut visit: impl FnMut(&mut Api, &[String]) -> Result<()>,
+) -> Result<HashSet<String>> {
+    let (mut all, mut anchors) = (HashSet::new(), Vec::new());
+    loop {
+        let page = api.page_after(&anchors)?;
+        if page.is_empty() {
+            return Ok(all);
+        }
+        if page.last() == anchors.last() {
+            return Err(fault("the server keeps listing the same mail"));
+        }
+        let fresh: Vec<String> =
+            page.iter().filter(|id| all.insert((*id).clone())).cloned().collect();
+        visit(api, &fresh)?;
+        anchors.drain(..anchors.len().saturating_sub(4096));
+        anchors.extend(page);
+    }
+}
+
+impl Sync<'_, '_> {
+    /// False if the server cannot say what changed.
+    fn replay(&mut self) -> Result<bool> {
+        let Some(mut state) = self.cursor.state.clone() else { return Ok(false) };
+        let mut ids: Vec<String> = std::mem::take(&mut self.cursor.skipped).into_keys().collect();
+        loop {
+            let Some(mut changes) = self.api.changes(&state)? else { return Ok(false) };
+            ids.extend(changes.take_created().into_iter().chain(changes.take_updated()));
+            ids.sort();
+            ids.dedup();
+            let emails = self.api.emails(&std::mem::take(&mut ids))?;
+            // An id may be in several lists. What the server still has was not destroyed last.
+            let alive: HashSet<&str> = emails.iter().filter_map(Email::id).collect();
+            let destroyed: Vec<String> = changes
+                .take_destroyed()
+                .into_iter()
+                .filter(|id| !alive.contains(id.as_str()))
+                .collect();
+            self.run.feed.expect(emails.len() as u64);
+            take(&self.api, emails, self.run, &mut self.cursor, &mut self.fetched)?;
+            for locator in destroyed {
+                if self.fetched.contains(&locator)
+                    || self.run.store.place_labels(&self.run.source.name, &locator)?.is_some()
+                {
+                    self.removed.insert(locator.clone());
+                    self.run.queue(Change::Remove { locator })?;
+                }
+            }
+            let is_stuck = changes.new_state() == state;
+            state = changes.take_new_state();
+            self.cursor.state = Some(state.clone());
+            self.run.save(&self.cursor);
+            if !changes.has_more_changes() || is_stuck {
+                return Ok(true);
+            }
+        }
+    }
+
+    fn list(&mut self) -> Result<()> {
+        // Taken before listing, so that replaying from it finds what arrives meanwhile.
+        let state = self.api.state()?;
+        self.cursor.skipped.clear();
+        self.run.feed.expect(self.api.total()?.unwrap_or(0) as u64);
+        let Self { run, api, cursor, fetched, .. } = self;
+        let mut all = list_all(api, |api, ids| {
+            let emails = api.emails(ids)?;
+            take(api, emails, run, cursor, fetched)
+        })?;
+        all.extend(fetched.iter().cloned());
+        self.run.change(Change::Retain(all));
+        self.cursor.state = Some(state);
+        self.run.save(&self.cursor);
+        let skipped = std::mem::take(&mut self.cursor.skipped);
+        // Failed mails are not tried twice in one run, and must not drop off the list.
+        if self.api.state()? != self.cursor.state.as_deref().unwrap_or_default()
+            && skipped.is_empty()
+        {
+            self.replay()?;
+        }
+        Ok(())
+    }
+}
+
+struct Wanted {
+    id: String,
+    labels: Vec<String>,
+    received: Option<Timestamp>,
+    size: usize,
+}
+
+/// Relabels the mails that are stored, and downloads the others.
+fn take(
+    api: &Api,
+    emails: Vec<Email<Get>>,
+    run: &mut Run<'_>,
+    cursor: &mut Cursor,
+    fetched: &mut HashSet<String>,
+) -> Result<()> {
+    let mut downloads = Vec::new();
+    for email in emails {
+        let Some(id) = email.id().map(str::to_owned) else { continue };
+        let folders = email
+            .mailbox_ids()
+            .into_iter()
+            .filter_map(|mailbox| cursor.labels.get(mailbox).cloned());
+        let mut labels: Vec<String> = folders.chain(label::of_flags(email.keywords())).collect();
+        labels.sort();
+        match run.store.place_labels(&run.source.name, &id)? {
+            Some(held) if held.lines().eq(&labels) => {}
+            None if !fetched.contains(&id) => {
+                let received =
+                    email.received_at().and_then(|second| Timestamp::from_second(second).ok());
+                downloads.push((
+                    Wanted { id, labels, received, size: email.size() },
+                    api.download(email.blob_id().unwrap_or_default())?,
+                ));
+                continue;
+            }
+            _ => run.queue(Change::Relabel { locator: id, labels })?,
+        }
+        run.feed.advance(1);
+    }
+    downloads.sort_by_key(|(wanted, _)| std::cmp::Reverse(wanted.received));
+
+    let at_once = (DOWNLOADS.start() + api.round_trip.as_millis() as usize).min(*DOWNLOADS.end());
+    let (sender, mut arrivals) = mpsc::channel(256);
+    api.runtime.spawn(async move {
+        let room = std::sync::Arc::new(Semaphore::new(UNDER_WAY as usize));
+        let fetch = |(wanted, request): (Wanted, reqwest::RequestBuilder)| {
+            let room = room.clone();
+            async move {
+                let permit = room
+                    .acquire_many_owned((wanted.size >> 10).min(UNDER_WAY as usize) as u32)
+                    .await;
+                let reply = if wanted.size > mail::LARGEST {
+                    None
+                } else {
+                    Some(http::fetch(request, mail::LARGEST).await)
+                };
+                (wanted, reply, permit)
+            }
+        };
+        let mut replies = stream::iter(downloads).map(fetch).buffer_unordered(at_once);
+        while let Some(reply) = replies.next().await
+            && sender.send(reply).await.is_ok()
+        {}
+    });
+    while let Some((wanted, reply, _permit)) = arrivals.blocking_recv() {
+        run.feed.advance(1);
+        // A lost connection, login or patience ends the run. Any other refusal is about this one mail.
+        let raw = match reply.transpose()? {
+            Some(reply) if matches!(reply.status.as_u16(), 401 | 429 | 502..=504) => {
+                return successful(reply).map(drop);
+            }
+            Some(reply) => successful(reply).map_err(|error| error.to_string()),
+            None => Err(mail::too_large()),
+        };
+        match raw {
+            Ok(raw) => {
+                fetched.insert(wanted.id.clone());
+                run.put_mail(wanted.id, wanted.labels, raw, wanted.received)?;
+            }
+            Err(reason) => {
+                run.feed.fail(&wanted.id, &reason);
+                cursor.skipped.insert(wanted.id, reason);
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,28 @@
+//! Asking the person at the terminal. Only local verbs may.
+
+use std::io::{self, IsTerminal};
+
+use console::Term;
+
+pub fn tell(message: &str) {
+    let _ = Term::stderr().write_line(&hub::text::clean(message));
+}
+
+/// `None` if nobody is there to ask, or they answer nothing.
+pub fn ask(question: &str) -> Option<String> {
+    io::stdin().is_terminal().then(|| Term::stderr().write_str(&format!("{question}: ")))?.ok()?;
+    Some(read_line().ok()?.trim().to_owned()).filter(|answer| !answer.is_empty())
+}
+
+/// Typed without echo or, with no terminal, read from stdin.
+pub fn ask_secret(question: &str) -> io::Result<String> {
+    if !io::stdin().is_terminal() {
+        return read_line();
+    }
+    Term::stderr().write_str(&format!("{question} (not shown): "))?;
+    Term::stderr().read_secure_line()
+}
+
+fn read_line() -> io::Result<String> {
+    io::stdin().lines().next().unwrap_or_else(|| Ok(String::new()))
+}
