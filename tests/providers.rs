@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::harness::{Hub, OWNER, counts, mail};
 use crate::servers::gmail::{self, ALL, Account, Message, TRASH};
+use crate::servers::relay::Relay;
 use crate::servers::{http_reply, listen};
 
 fn message(uid: u32, word: &str, labels: &'static str) -> Message {
@@ -14,7 +15,7 @@ fn message(uid: u32, word: &str, labels: &'static str) -> Message {
 }
 
 fn serve(messages: Vec<Message>) -> (Arc<Mutex<Account>>, String) {
-    let account = Arc::new(Mutex::new(Account { messages, bodies_sent: 0 }));
+    let account = Arc::new(Mutex::new(Account { messages, ..Account::default() }));
     (Arc::clone(&account), format!("imap://127.0.0.1:{}", gmail::start(account)))
 }
 
@@ -48,7 +49,7 @@ fn gmail_gives_each_mail_once_with_its_labels_and_its_trash() {
 
     {
         let messages = &mut account.lock().unwrap().messages;
-        messages[0].labels = "Work";
+        messages[0].labels = "Work Junk";
         (messages[1].mailbox, messages[1].uid) = (TRASH, 2);
     }
     assert_eq!(counts(&hub.json(&["sync"])["sources"][0]), [0, 2, 0, 0]);
@@ -65,13 +66,19 @@ fn gmail_gives_each_mail_once_with_its_labels_and_its_trash() {
 #[test]
 fn gmails_daily_limit_delays_old_mail_and_an_oversized_mail_is_named() {
     let large = |uid: u32, size| Message { size, ..message(uid, &format!("mail{uid}"), "") };
-    let (_, url) = serve((1..=10).map(|uid| large(uid, 240_000_000)).collect());
+    let (account, url) = serve((1..=9).map(|uid| large(uid, 240_000_000)).collect());
     let mut hub = Hub::new();
+    // By now, the first nine days of March are history and the tenth is recent.
+    hub.now = "2025-04-08T12:00:00Z".into();
     add_gmail(&hub, &url);
-    assert!(hub.text(&["sync"]).contains("2 older messages must wait"));
-    assert_eq!(hub.json(&["sync"])["sources"][0]["added"], 0);
-    assert_eq!((hub.signals(), hub.total("mail10"), hub.total("mail2")), (8, 1, 0));
-    hub.now = "2025-03-13T09:00:00Z".into();
+    assert!(hub.text(&["sync"]).contains("2 messages must wait"));
+    assert_eq!((hub.signals(), hub.total("mail9"), hub.total("mail2")), (7, 1, 0));
+    account.lock().unwrap().messages.push(large(10, 240_000_000));
+    assert_eq!(
+        (hub.json(&["sync"])["sources"][0]["added"].take(), hub.total("mail10")),
+        (1.into(), 1)
+    );
+    hub.now = "2025-04-09T14:00:00Z".into();
     assert_eq!(hub.json(&["sync"])["sources"][0]["added"], 2);
 
     let (hub, (_, url)) = (Hub::new(), serve(vec![large(1, 300 << 20), large(2, 100)]));
@@ -80,6 +87,36 @@ fn gmails_daily_limit_delays_old_mail_and_an_oversized_mail_is_named() {
     assert!(
         hub.text(&["verify", "--remote"]).contains("UID 1 is missing (it is larger than 256 MB)")
     );
+}
+
+#[test]
+fn a_message_that_the_server_cannot_read_holds_up_no_other() {
+    for gives_up in ["", "* BYE cannot read it\r\n"] {
+        let (account, url) =
+            serve((1..=4).map(|uid| message(uid, &format!("mail{uid}"), "")).collect());
+        account.lock().unwrap().broken = Some((2, gives_up));
+        let hub = Hub::new();
+        add_gmail(&hub, &url);
+        hub.exits(1, &["sync"]);
+        hub.exits(1, &["sync"]);
+        assert_eq!((hub.signals(), hub.total("mail2")), (3, 0), "{gives_up}");
+        assert!(hub.text(&["verify", "--remote"]).contains("UID 2 is missing (the server"));
+        account.lock().unwrap().broken = None;
+        hub.json(&["sync"]);
+        hub.json(&["verify", "--remote"]);
+    }
+}
+
+#[test]
+fn a_large_mailbox_gives_its_newest_mail_before_it_is_listed() {
+    let copy = |uid| Message { uid, ..message(1, "ferry", "") };
+    let (account, url) = serve((1..=10_001).map(copy).collect());
+    let (hub, relay) = (Hub::new(), Relay::to(url.rsplit(':').next().unwrap().parse().unwrap()));
+    add_gmail(&hub, &format!("imap://127.0.0.1:{}", relay.port));
+    hub.json(&["sync"]);
+    let sent = relay.sent();
+    assert!(sent.find("BODY.PEEK[]").unwrap() < sent.find("FETCH 1:*").unwrap());
+    assert_eq!(account.lock().unwrap().bodies_sent, 10_001);
 }
 
 #[test]

@@ -151,7 +151,8 @@ impl Feed {
         self.report.failed.len()
     }
 
-    fn flush(&mut self) -> Result<()> {
+    /// Commits what has been queued without waiting for more.
+    pub fn flush(&mut self) -> Result<()> {
         let batch = Batch { items: std::mem::take(&mut self.batch.items), ..self.batch };
         (self.bytes, self.most_jobs) = (0, BATCH_JOBS.min(2 * self.most_jobs));
         self.sender

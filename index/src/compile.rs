@@ -1,5 +1,6 @@
 //! Turns a parsed query into tantivy's, and notes which words a snippet should show.
 
+use std::collections::BTreeSet;
 use std::ops::Bound;
 
 use hub::{Clock, label};
@@ -14,7 +15,7 @@ use tantivy::{Searcher, Term as Key};
 
 use crate::query::{Query, Term};
 use crate::schema::{self, FIELDS};
-use crate::snippet::Sought;
+use crate::snippet::{Pattern, Sought};
 use crate::{Result, vocabulary, words};
 
 pub type Compiled = Box<dyn tantivy::query::Query>;
@@ -98,7 +99,7 @@ impl<'a> Compiler<'a> {
         let Some((_, last)) = words.last() else { return Ok(None) };
         let is_lone_character = last.chars().count() == 1 && last.starts_with(words::is_unspaced);
         let is_prefix = is_lone_character || (term.text.ends_with('*') && !last.contains('@'));
-        let mut found = Sought::default();
+        let mut shown: BTreeSet<Vec<String>> = BTreeSet::new();
         let mut alternatives: Vec<Compiled> = Vec::new();
         for &(field, weight) in fields {
             let keys = || {
@@ -125,7 +126,7 @@ impl<'a> Compiler<'a> {
                             )),
                             boost,
                         );
-                        found.phrases.push(vec![form]);
+                        shown.insert(vec![form]);
                     }
                 }
                 (_, true) => {
@@ -136,20 +137,13 @@ impl<'a> Compiler<'a> {
                 (_, false) => add(Box::new(PhraseQuery::new_with_offset(keys())), 1.0),
             }
         }
-        if is_prefix {
-            found.prefixes.push(last.clone());
-        }
-        if words.len() > 1 {
-            found.phrases.push(
-                words[..words.len() - usize::from(is_prefix)]
-                    .iter()
-                    .map(|(_, word)| word.clone())
-                    .collect(),
-            );
+        if is_prefix || words.len() > 1 {
+            shown.insert(words.into_iter().map(|(_, word)| word).collect());
         }
         if wanted {
             self.unknown.extend(alternatives.is_empty().then(|| term.text.clone()));
-            self.sought.extend(found);
+            let term = self.sought.terms();
+            self.sought.0.extend(shown.into_iter().map(|words| Pattern { term, words, is_prefix }));
         }
         Ok(Some(if alternatives.is_empty() {
             Box::new(EmptyQuery)

@@ -88,8 +88,9 @@ impl Verb for Search {
         };
         let request =
             Request { query: &self.query.join(" "), order, offset: self.offset, limit: self.limit };
-        let results =
-            Followers::new(context)?.readable_index(store)?.search(store, request, clock)?;
+        let index = Followers::new(context)?.readable_index(store)?;
+        let results = index.search(store, request, clock)?;
+        let _frozen = store.freeze()?;
         let hit = |index::Hit { signal, title, snippet }| {
             let from = signal.mail().and_then(|mail| mail.from.as_ref());
             let characters = |end: usize| snippet.text[..end].chars().count();

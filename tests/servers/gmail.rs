@@ -22,6 +22,8 @@ pub struct Message {
 pub struct Account {
     pub messages: Vec<Message>,
     pub bodies_sent: usize,
+    /// A UID that cannot be read, and the line with which the server then gives up.
+    pub broken: Option<(u32, &'static str)>,
 }
 
 pub fn start(account: Arc<Mutex<Account>>) -> u16 {
@@ -48,6 +50,7 @@ pub fn start(account: Arc<Mutex<Account>>) -> u16 {
 fn answer(command: &str, selected: &mut String, account: &mut Account) -> Option<String> {
     let name = command.split('"').nth(1).unwrap_or_default();
     let count = account.messages.iter().filter(|message| message.mailbox == name).count();
+    let next = account.messages.len() + 1;
     let words: Vec<&str> = command.split(' ').collect();
     Some(match words[..] {
         ["LOGIN", "\"mira@example.org\"", "\"app-password\""] => String::new(),
@@ -62,7 +65,9 @@ fn answer(command: &str, selected: &mut String, account: &mut Account) -> Option
         .map(|(role, name)| format!("* LIST ({role}) \"/\" \"{name}\"\r\n"))
         .concat(),
         ["STATUS", ..] if [ALL, TRASH].contains(&name) => {
-            format!("* STATUS \"{name}\" (MESSAGES {count} UIDNEXT 100 UIDVALIDITY 7 UNSEEN 0)\r\n")
+            format!(
+                "* STATUS \"{name}\" (MESSAGES {count} UIDNEXT {next} UIDVALIDITY 7 UNSEEN 0)\r\n"
+            )
         }
         ["EXAMINE", ..] => {
             name.clone_into(selected);
@@ -82,6 +87,12 @@ fn answer(command: &str, selected: &mut String, account: &mut Account) -> Option
                 .enumerate()
                 .filter(|(_, one)| one.mailbox == *selected && is_asked(one.uid))
             {
+                if let Some((_, line)) = account
+                    .broken
+                    .filter(|(broken, _)| broken == uid && command.contains("BODY.PEEK"))
+                {
+                    return Some(out + line);
+                }
                 out += &if command.ends_with("(UID BODY.PEEK[])") {
                     account.bodies_sent += 1;
                     format!("* 1 FETCH (UID {uid} BODY[] {{{}}}\r\n{raw})\r\n", raw.len())

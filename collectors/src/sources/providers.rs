@@ -19,7 +19,7 @@ pub const GMAIL: Provider = Provider {
     secret: "App password",
     steps: "Turn on 2-Step Verification, then make an app password at https://myaccount.google.com/apppasswords. \
         Google has no read-only one: it could also send and delete mail, which hub never does. A Workspace \
-        administrator may have turned them off. Gmail limits downloads, so hub fetches 2 GB a day, newest first.",
+        administrator may have turned them off. Gmail limits downloads, so hub fetches about 2 GB a day, newest first.",
 };
 
 pub const ICLOUD: Provider = Provider {

@@ -175,10 +175,16 @@ async fn log_in(
         }
     };
     session.map_err(|(error, _)| match error {
-        // A server may repeat the command in its answer, so that is not shown.
-        ImapError::No(_) | ImapError::Bad(_) => fault(format!(
-            "the server refused the login of {user}; check the user, and the password or token"
-        )),
+        // A server may repeat the command in its answer, so only its code is shown.
+        ImapError::No(answer) | ImapError::Bad(answer) => {
+            let answer = answer.to_uppercase();
+            let advice = match ["UNAVAILABLE", "LIMIT", "OVERQUOTA", "ALERT"].into_iter().find(|code| answer.contains(code)) {
+                Some("ALERT") => "it wants something done first, such as making an app password; sign in to its web site".into(),
+                Some(code) => format!("it is busy or over a limit ({code}), so try again later"),
+                None => "check the user, and the password or token".into(),
+            };
+            fault(format!("the server refused the login of {user}; {advice}"))
+        }
         other => broken(other),
     })
 }

@@ -1,6 +1,7 @@
 //! FETCH: listing a mailbox's messages, and getting their headers or bodies.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use async_imap::imap_proto::{AttributeValue, MailboxDatum, Response, ResponseCode};
 use hub::{Result, label};
@@ -8,6 +9,7 @@ use jiff::Timestamp;
 
 use super::connection::{Connection, Verdict};
 use super::mailbox::{self, GMAIL, Mailbox};
+use crate::net::PATIENCE;
 
 /// What a listing says about one message.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +27,8 @@ pub struct Listing {
     /// How many messages the mailbox holds, listed or not.
     pub messages: usize,
     pub listed: BTreeMap<u32, Listed>,
+    /// Why the server stopped short, if it did.
+    pub gap: Option<String>,
 }
 
 /// Opens a mailbox read-only, and sends `commands` in the same round trip. Returns its number of messages.
@@ -72,7 +76,7 @@ pub fn list(
     let since = modseq.map(|modseq| format!(" (CHANGEDSINCE {modseq})")).unwrap_or_default();
     let command = format!("UID FETCH {first}:* (UID FLAGS RFC822.SIZE INTERNALDATE{gmail}){since}");
     let mut listing = match examine(connection, mailbox, &[command])? {
-        Ok(messages) => Listing { messages, listed: BTreeMap::new() },
+        Ok(messages) => Listing { messages, listed: BTreeMap::new(), gap: None },
         Err(reason) => return Ok(Err(reason)),
     };
     let verdict = connection.receive(|response| {
@@ -81,7 +85,7 @@ pub fn list(
         }
         Ok(())
     })?;
-    Ok(if listing.messages == 0 { Ok(listing) } else { verdict.map(|()| listing) })
+    Ok(Ok(Listing { gap: verdict.err().filter(|_| listing.messages > 0), ..listing }))
 }
 
 /// `None` for the flag updates that a server sends unasked.
@@ -99,9 +103,9 @@ fn read(attributes: &[AttributeValue<'_>], mailbox: &Mailbox) -> Option<Listed> 
             AttributeValue::Flags(flags) => {
                 labels.extend(label::of_flags(flags.iter().map(AsRef::as_ref)))
             }
-            AttributeValue::GmailLabels(names) => labels.extend(names.iter().map(|name| {
-                label::named(mailbox::decode(&mailbox::unescape(name)).trim_start_matches('\\'))
-            })),
+            AttributeValue::GmailLabels(names) => {
+                labels.extend(names.iter().map(|name| gmail_label(name)))
+            }
             _ => {}
         }
     }
@@ -110,27 +114,50 @@ fn read(attributes: &[AttributeValue<'_>], mailbox: &Mailbox) -> Option<Listed> 
     (is_whole && listed.uid > 0).then(|| Listed { labels: labels.join("\n").into(), ..listed })
 }
 
+/// Gmail's own labels start with a backslash. The owner's "Junk" or "Bin" is only a name.
+fn gmail_label(name: &str) -> String {
+    let name = mailbox::decode(&mailbox::unescape(name));
+    name.strip_prefix('\\').map_or_else(|| hub::text::one_line(&name), label::named)
+}
+
 /// How many commands are under way at once, so that the line never waits for a round trip.
 const AHEAD: usize = 4;
+/// The slowest line on which a large mail still arrives in time, in bytes a second.
+const SLOWEST_LINE: u32 = 100_000;
 
-/// Gets a section of each message, without marking it as read. `chunks` are fetched in order.
+/// Gets a section of each message, without marking it as read. `chunks` are fetched in order,
+/// and `under_way` says which one is being answered.
 pub fn sections(
     connection: &mut Connection,
     mailbox: &Mailbox,
     chunks: &[&[&Listed]],
     section: &str,
+    under_way: &mut usize,
     mut take: impl FnMut(u32, &[u8]) -> Result<()>,
 ) -> Result<Verdict> {
     let commands: Vec<String> = chunks
         .iter()
         .map(|chunk| format!("UID FETCH {} (UID BODY.PEEK[{section}])", uid_set(chunk)))
         .collect();
+    if commands.is_empty() {
+        return Ok(Ok(()));
+    }
     let (first, later) = commands.split_at(commands.len().min(AHEAD));
     if let Err(reason) = examine(connection, mailbox, first)? {
         return Ok(Err(reason));
     }
     let (mut verdict, mut later) = (Ok(()), later.iter());
-    for _ in &commands {
+    for at in 0..chunks.len() {
+        let largest = chunks[at..]
+            .iter()
+            .take(AHEAD)
+            .copied()
+            .flatten()
+            .map(|message| message.size)
+            .max()
+            .unwrap_or(0);
+        (*under_way, connection.patience) =
+            (at, PATIENCE + Duration::from_secs((largest / SLOWEST_LINE).into()));
         let ended = connection.receive(|response| {
             let Response::Fetch(_, attributes) = response else { return Ok(()) };
             let uid = attributes

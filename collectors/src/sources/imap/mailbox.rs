@@ -67,30 +67,27 @@ pub fn list(connection: &mut Connection) -> Result<Vec<Mailbox>> {
     } else {
         r#"LIST "" "*""#
     })?;
-    let mut mailboxes = Vec::new();
+    let (mut mailboxes, is_gmail) = (Vec::new(), connection.has(GMAIL));
     connection
         .receive(|response| {
             if let Response::MailboxData(MailboxDatum::List(listed)) = response {
-                mailboxes.extend(read(listed));
+                mailboxes.extend(read(listed, is_gmail));
             }
             Ok(())
         })?
         .map_err(|reason| fault(format!("the mailboxes could not be listed: {reason}")))?;
+    if is_gmail && mailboxes.iter().all(|mailbox| mailbox.label.is_some()) {
+        return Err(fault(
+            "Gmail hides All Mail, so archived mail would be missed; turn on \"Show in IMAP\" for it under Settings > Labels",
+        ));
+    }
     if mailboxes.is_empty() {
         return Err(fault("the server listed no mailbox, not even INBOX"));
-    }
-    // Gmail's folders are views of All Mail, which leaves out only Spam and Trash.
-    if connection.has(GMAIL) && mailboxes.iter().any(|mailbox| mailbox.label.is_none()) {
-        mailboxes.retain(|mailbox| {
-            mailbox
-                .label
-                .as_deref()
-                .is_none_or(|label| [label::SPAM, label::TRASH].contains(&label))
-        });
     }
     mailboxes.sort_by_key(|mailbox| {
         (
             mailbox.name != "INBOX",
+            is_gmail && mailbox.label.is_some(),
             mailbox.label.as_deref() != Some(label::SENT),
             mailbox.name.clone(),
         )
@@ -100,7 +97,14 @@ pub fn list(connection: &mut Connection) -> Result<Vec<Mailbox>> {
     Ok(mailboxes)
 }
 
-fn read(listed: &MailboxListData<'_>) -> Option<Mailbox> {
+fn read(listed: &MailboxListData<'_>, is_gmail: bool) -> Option<Mailbox> {
+    // Gmail's folders are views of All Mail, which leaves out only Spam and Trash.
+    let is_own = |role: &NameAttribute<'_>| {
+        matches!(role, NameAttribute::All | NameAttribute::Junk | NameAttribute::Trash)
+    };
+    if is_gmail && !listed.name_attributes.iter().any(is_own) {
+        return None;
+    }
     let name = unescape(&listed.name);
     let mut label =
         Some(label::named(&decode(&name).replace(listed.delimiter.as_deref().unwrap_or("/"), "/")));

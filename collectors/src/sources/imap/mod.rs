@@ -76,6 +76,9 @@ impl Collector for Settings {
             match survey::survey(&mut connection, &mailbox, None, name, store)? {
                 Ok(found) => {
                     audit.listed += found.messages;
+                    audit.missing.extend(found.gap.map(|reason| {
+                        (format!("part of {}", mailbox::decode(&mailbox.name)), reason)
+                    }));
                     let names =
                         found.new.iter().map(|message| sync::name_of(&mailbox, message.uid));
                     audit.missing.extend(names.map(|name| {

@@ -45,6 +45,8 @@ pub struct Survey {
     pub vanished: Vec<String>,
     pub relabelled: Vec<Change>,
     pub messages: usize,
+    /// Why some messages could not be listed, if some could not.
+    pub gap: Option<String>,
 }
 
 /// The locators of all that the store has of a mailbox.
@@ -101,22 +103,22 @@ pub fn survey(
         .transpose()?
         .and_then(Result::ok);
     let short = short.filter(|listing| {
-        known.len() + listing.listed.keys().filter(|uid| !known.contains_key(uid)).count()
-            == listing.messages
+        listing.gap.is_none()
+            && known.len() + listing.listed.keys().filter(|uid| !known.contains_key(uid)).count()
+                == listing.messages
     });
     let is_complete = short.is_none();
     let listing = match short
         .map_or_else(|| fetch::list(connection, mailbox, 1, None), |short| Ok(Ok(short)))?
     {
-        // Deletions are only ever inferred from a listing that is whole.
-        Ok(listing) if is_complete && listing.listed.len() < listing.messages => {
-            return Ok(Err("its listing is incomplete".into()));
-        }
         Ok(listing) => listing,
         Err(reason) => return Ok(Err(reason)),
     };
 
     survey.messages = listing.messages;
+    let unlisted = listing.messages.saturating_sub(listing.listed.len());
+    survey.gap = listing.gap.or((is_complete && unlisted > 0)
+        .then(|| format!("the server would not list {}", hub::text::count(unlisted, "message"))));
     for (uid, message) in listing.listed {
         match known.remove(&uid) {
             Some((_, labels)) if labels == message.labels => {}
@@ -127,7 +129,8 @@ pub fn survey(
             None => survey.new.push(message),
         }
     }
-    if is_complete {
+    // Deletions are only ever inferred from a listing that is whole.
+    if is_complete && survey.gap.is_none() {
         survey.vanished.extend(known.iter().map(|(uid, (token, _))| locator(mailbox, *uid, token)));
     }
     Ok(Ok(survey))

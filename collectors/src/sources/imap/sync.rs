@@ -1,29 +1,31 @@
 //! One IMAP sync: survey every mailbox, recognise what has only moved, then fetch the rest newest first.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::time::Duration;
 
 use hub::Result;
 use hub::store::Change;
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
-use super::connection::Connection;
+use super::connection::{Connection, Verdict};
 use super::fetch::{self, Listed};
 use super::mailbox::{self, GMAIL, Mailbox, Mark};
 use super::survey::{self, locator, token, token_of};
 use crate::formats::mail;
-use crate::net::PATIENCE;
+
 use crate::sources::{Run, saved_cursor};
 
-/// Google suspends an account that downloads 2,500 MB in a day.
-const GMAIL_BYTES_PER_DAY: u64 = 2_000_000_000;
+/// Google suspends an account that downloads 2,500 MB in a day. History stops earlier than
+/// recent mail does, so that it never keeps today's mail waiting.
+const GMAIL_HISTORY_BYTES: u64 = 1_700_000_000;
+const GMAIL_RECENT_BYTES: u64 = 2_300_000_000;
+/// Listing a larger mailbox takes a while, so a first sync fetches this many of its newest before that.
+const FIRST_MESSAGES: u32 = 250;
+const LARGE_MAILBOX: u32 = 10_000;
 /// Every mailbox gives its mail of these last days before any gives older mail.
 const RECENT: SignedDuration = SignedDuration::from_hours(30 * 24);
 const CHUNK_MESSAGES: usize = 250;
 const CHUNK_BYTES: u64 = 4 << 20;
-/// The slowest line on which a large mail still arrives in time, in bytes a second.
-const SLOWEST_LINE: u64 = 20_000;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cursor {
@@ -31,6 +33,8 @@ pub struct Cursor {
     mailboxes: BTreeMap<String, Option<Mark>>,
     /// Why messages could not be fetched, by [`name_of`]. They are tried again at every run.
     pub skipped: BTreeMap<String, String>,
+    /// How often skipped messages have been tried, which rotates their order.
+    retries: usize,
     /// The hour, since 1970, in which all flags were last read.
     flags_read: i64,
     /// Bytes fetched from Gmail, by the hour.
@@ -45,6 +49,7 @@ pub fn name_of(mailbox: &Mailbox, uid: u32) -> String {
 struct Pending<'a> {
     mailbox: &'a Mailbox,
     messages: Vec<Listed>,
+    /// Whether nothing of it has been left for a later run.
     complete: bool,
 }
 
@@ -66,7 +71,11 @@ pub fn sync(connection: Connection, run: &mut Run<'_>) -> Result<()> {
 
 impl Sync<'_, '_> {
     fn all(&mut self, mailboxes: &[Mailbox]) -> Result<()> {
+        let fetched_first = self.first_messages(&mailboxes[0])?;
         let (mut pending, mut vanished) = self.survey(mailboxes)?;
+        for one in pending.iter_mut().filter(|one| one.mailbox.name == mailboxes[0].name) {
+            one.messages.retain(|message| !fetched_first.contains(&message.uid));
+        }
         self.run.save(&self.cursor);
         self.recognise_moves(&mut pending, &mut vanished)?;
         self.run.feed.expect(
@@ -76,27 +85,70 @@ impl Sync<'_, '_> {
                 .map(|message| u64::from(message.size))
                 .sum(),
         );
-        self.cursor.skipped.clear();
-        let since = self.run.now - RECENT;
+
+        // A message that failed before may end the session again, so it waits until all else is done.
+        let (since, mut suspects) = (self.run.now - RECENT, Vec::new());
+        for (at, one) in pending.iter_mut().enumerate().filter(|_| !self.cursor.skipped.is_empty())
+        {
+            let is_suspect = |message: &mut Listed| {
+                self.cursor.skipped.contains_key(&name_of(one.mailbox, message.uid))
+            };
+            suspects.extend(one.messages.extract_if(.., is_suspect).map(|message| (at, message)));
+        }
+        let names: HashSet<String> = suspects
+            .iter()
+            .map(|(at, message)| name_of(pending[*at].mailbox, message.uid))
+            .collect();
+        self.cursor.skipped.retain(|name, _| names.contains(name));
         for recent in [true, false] {
             for one in &mut pending {
-                let due: Vec<&Listed> = one
+                let due = one
                     .messages
                     .iter()
                     .filter(|message| (message.received >= Some(since)) == recent)
                     .collect();
-                one.complete &= self.download(one.mailbox, due)?;
+                one.complete &= self.download(one.mailbox, due, recent)?;
             }
         }
-        // Last, so that a mail that moved is never without a place.
+        // After the downloads, so that a mail that moved is never without a place.
         vanished.into_iter().try_for_each(|locator| self.run.queue(Change::Remove { locator }))?;
         self.cursor
             .mailboxes
             .retain(|name, _| mailboxes.iter().any(|mailbox| mailbox.name == *name));
+        self.cursor.retries += 1;
+        let turn = self.cursor.retries.checked_rem(suspects.len()).unwrap_or(0);
+        suspects.rotate_left(turn);
+        for (at, message) in &suspects {
+            pending[*at].complete &= self.download(pending[*at].mailbox, vec![message], false)?;
+        }
         for one in pending.iter().filter(|one| one.complete) {
             self.cursor.mailboxes.insert(one.mailbox.name.clone(), one.mailbox.mark.clone().ok());
         }
         Ok(())
+    }
+
+    /// Returns the UIDs that it stored.
+    fn first_messages(&mut self, mailbox: &Mailbox) -> Result<HashSet<u32>> {
+        let Some(mark) = mailbox
+            .mark
+            .as_ref()
+            .ok()
+            .filter(|mark| mark.messages > LARGE_MAILBOX && self.cursor.mailboxes.is_empty())
+        else {
+            return Ok(HashSet::new());
+        };
+        self.cursor.mailboxes.insert(mailbox.name.clone(), None);
+        self.run.save(&self.cursor);
+        let listing = fetch::list(
+            &mut self.connection,
+            mailbox,
+            mark.next.saturating_sub(FIRST_MESSAGES).max(1),
+            None,
+        )?;
+        let listed = listing.map(|listing| listing.listed).unwrap_or_default();
+        let stored = self.download(mailbox, listed.values().rev().collect(), true)?;
+        self.run.feed.flush()?;
+        Ok(listed.into_keys().filter(|_| stored).collect())
     }
 
     fn survey<'m>(&mut self, mailboxes: &'m [Mailbox]) -> Result<(Vec<Pending<'m>>, Vec<String>)> {
@@ -130,7 +182,14 @@ impl Sync<'_, '_> {
                         .new
                         .sort_by_key(|message| std::cmp::Reverse((message.received, message.uid)));
                     vanished.append(&mut found.vanished);
-                    pending.push(Pending { mailbox, messages: found.new, complete: true });
+                    if let Some(reason) = &found.gap {
+                        self.run.feed.fail(mailbox::decode(&mailbox.name), reason);
+                    }
+                    pending.push(Pending {
+                        mailbox,
+                        messages: found.new,
+                        complete: found.gap.is_none(),
+                    });
                 }
                 Err(reason) => self.run.feed.fail(mailbox::decode(&mailbox.name), reason),
             }
@@ -201,6 +260,7 @@ impl Sync<'_, '_> {
             one.mailbox,
             &chunks,
             "HEADER.FIELDS (MESSAGE-ID FROM DATE SUBJECT)",
+            &mut 0,
             |uid, headers| {
                 tokens.extend(by_uid.get(&uid).map(|message| (uid, token(message, headers))));
                 Ok(())
@@ -210,51 +270,83 @@ impl Sync<'_, '_> {
     }
 
     /// Returns whether every message is now stored.
-    fn download(&mut self, mailbox: &Mailbox, due: Vec<&Listed>) -> Result<bool> {
+    fn download(&mut self, mailbox: &Mailbox, due: Vec<&Listed>, recent: bool) -> Result<bool> {
         let wanted = due.len();
         let (mut due, too_large): (Vec<_>, Vec<_>) =
             due.into_iter().partition(|message| message.size as usize <= mail::LARGEST);
         too_large.iter().for_each(|message| self.skip(mailbox, message.uid, mail::too_large()));
-        let is_metered = self.connection.has(GMAIL);
-        if is_metered {
-            self.keep_within_budget(&mut due);
+        if self.connection.has(GMAIL) {
+            self.keep_within(
+                if recent { GMAIL_RECENT_BYTES } else { GMAIL_HISTORY_BYTES },
+                &mut due,
+            );
         }
-        let mut waiting: HashMap<u32, &Listed> =
-            due.iter().map(|message| (message.uid, *message)).collect();
-        let Some(largest) = due.iter().map(|message| u64::from(message.size)).max() else {
-            return Ok(wanted == 0);
-        };
-        self.connection.patience = PATIENCE + Duration::from_secs(largest / SLOWEST_LINE);
-
-        let Self { run, connection, cursor, hour } = self;
-        let verdict = fetch::sections(connection, mailbox, &chunks(&due), "", |uid, raw| {
-            let Some(message) = waiting.remove(&uid) else { return Ok(()) };
-            run.feed.advance(message.size.into());
-            run.put_mail(
-                locator(mailbox, uid, &token(message, raw)),
-                message.label_list(),
-                raw.to_vec(),
-                message.received,
-            )?;
-            if is_metered {
-                *cursor.fetched.entry(*hour).or_default() += u64::from(message.size);
-                if run.feed.is_full() {
-                    run.save(cursor);
-                }
-            }
-            Ok(())
-        })?;
+        let (mut left, mut verdict) = self.fetch(mailbox, &chunks(&due))?;
+        if left.len() > 1 {
+            // A server stops a command at the first message that it cannot read.
+            (left, verdict) = self.fetch(mailbox, &left.chunks(1).collect::<Vec<_>>())?;
+        }
         // A message that was deleted a moment ago comes back as nothing, with no error.
         let reason = verdict
             .err()
             .unwrap_or_else(|| "the server sent no body; it may just have been deleted".into());
-        waiting.keys().for_each(|&uid| self.skip(mailbox, uid, reason.clone()));
-        Ok(waiting.is_empty() && due.len() == wanted)
+        left.iter().for_each(|message| self.skip(mailbox, message.uid, reason.clone()));
+        Ok(left.is_empty() && due.len() == wanted)
     }
 
-    fn keep_within_budget(&mut self, due: &mut Vec<&Listed>) {
+    /// Returns the messages that the server did not send.
+    fn fetch<'m>(
+        &mut self,
+        mailbox: &Mailbox,
+        chunks: &[&[&'m Listed]],
+    ) -> Result<(Vec<&'m Listed>, Verdict)> {
+        let mut waiting: HashMap<u32, &Listed> =
+            chunks.iter().copied().flatten().map(|message| (message.uid, *message)).collect();
+        let (is_metered, mut under_way) = (self.connection.has(GMAIL), 0);
+        let Self { run, connection, cursor, hour } = self;
+        let verdict =
+            fetch::sections(connection, mailbox, chunks, "", &mut under_way, |uid, raw| {
+                let Some(message) = waiting.remove(&uid) else { return Ok(()) };
+                run.feed.advance(message.size.into());
+                run.put_mail(
+                    locator(mailbox, uid, &token(message, raw)),
+                    message.label_list(),
+                    raw.to_vec(),
+                    message.received,
+                )?;
+                if !cursor.skipped.is_empty() {
+                    cursor.skipped.remove(&name_of(mailbox, uid));
+                }
+                if is_metered {
+                    *cursor.fetched.entry(*hour).or_default() += u64::from(message.size);
+                    if run.feed.is_full() {
+                        run.save(cursor);
+                    }
+                }
+                Ok(())
+            });
+        // Dovecot ends the session at a message that it cannot read. That would be this one.
+        let next = chunks.get(under_way).and_then(|chunk| {
+            chunk.iter().map(|message| message.uid).filter(|uid| waiting.contains_key(uid)).min()
+        });
+        if let (Err(error), Some(uid)) = (&verdict, next) {
+            cursor.skipped.insert(name_of(mailbox, uid), error.to_string());
+        }
+        Ok((
+            chunks
+                .iter()
+                .copied()
+                .flatten()
+                .copied()
+                .filter(|message| waiting.contains_key(&message.uid))
+                .collect(),
+            verdict?,
+        ))
+    }
+
+    fn keep_within(&mut self, budget: u64, due: &mut Vec<&Listed>) {
         self.cursor.fetched.retain(|hour, _| self.hour - hour <= 24);
-        let mut left = GMAIL_BYTES_PER_DAY.saturating_sub(self.cursor.fetched.values().sum());
+        let mut left = budget.saturating_sub(self.cursor.fetched.values().sum());
         let fits = due
             .iter()
             .take_while(|message| {
@@ -262,7 +354,7 @@ impl Sync<'_, '_> {
             })
             .count();
         if fits < due.len() {
-            let waiting = hub::text::count(due.len() - fits, "older message");
+            let waiting = hub::text::count(due.len() - fits, "message");
             self.run.feed.warn(
                 &self.run.source.name,
                 format!(

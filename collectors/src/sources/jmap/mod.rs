@@ -1,6 +1,7 @@
 //! Any JMAP mail server, read-only.
 
 mod api;
+mod downloads;
 mod sync;
 
 use api::Api;

@@ -2,24 +2,18 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use futures_util::{StreamExt, stream};
 use hub::store::Change;
 use hub::{Result, label};
-use jiff::Timestamp;
+
 use jmap_client::Get;
 use jmap_client::email::Email;
 use serde::{Deserialize, Serialize};
-use tokio::sync::{Semaphore, mpsc};
 
-use super::api::{Api, successful};
-use crate::formats::mail;
-use crate::net::{fault, http};
+use super::api::Api;
+use super::downloads::{Downloads, Wanted};
+
+use crate::net::fault;
 use crate::sources::{Run, saved_cursor};
-
-/// Each mail is a request of its own, so a distant server needs many under way to fill the line.
-const DOWNLOADS: std::ops::RangeInclusive<usize> = 4..=48;
-/// How much mail may be under way at once, in KB.
-const UNDER_WAY: u32 = 32 << 10;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cursor {
@@ -30,6 +24,8 @@ pub struct Cursor {
     labels: BTreeMap<String, String>,
     /// Why mails could not be fetched, by id. They are tried again at every run.
     pub skipped: BTreeMap<String, String>,
+    /// Set once the server has said that we ask too fast.
+    pub throttled: bool,
 }
 
 struct Sync<'a, 'b> {
@@ -52,17 +48,15 @@ pub fn sync(mut api: Api, run: &mut Run<'_>) -> Result<()> {
         state: saved.state.filter(|_| is_valid),
         labels,
         skipped: saved.skipped,
+        throttled: saved.throttled,
     };
     let mut sync = Sync { run, api, cursor, fetched: HashSet::new(), removed: HashSet::new() };
-    if sync.replay()? {
-        // A server restored from a backup may accept our state and have forgotten what it meant.
-        let expected = (held + sync.fetched.len() + sync.cursor.skipped.len())
-            .saturating_sub(sync.removed.len());
-        if sync.api.total()?.is_none_or(|total| total == expected) {
-            return Ok(());
-        }
+    let outcome = sync.all(held);
+    if outcome.is_err() && sync.cursor.throttled {
+        // Without a state the next run lists again, and so misses nothing that this one did.
+        sync.run.save(&Cursor { state: None, ..sync.cursor });
     }
-    sync.list()
+    outcome
 }
 
 /// Calls `visit` with each page of all the server's ids, newest first, and returns them all.
@@ -88,6 +82,19 @@ pub fn list_all(
 }
 
 impl Sync<'_, '_> {
+    /// `held` is how many of its mails the store had before.
+    fn all(&mut self, held: usize) -> Result<()> {
+        if self.replay()? {
+            // A server restored from a backup may accept our state and have forgotten what it meant.
+            let expected = (held + self.fetched.len() + self.cursor.skipped.len())
+                .saturating_sub(self.removed.len());
+            if self.api.total()?.is_none_or(|total| total == expected) {
+                return Ok(());
+            }
+        }
+        self.list()
+    }
+
     /// False if the server cannot say what changed.
     fn replay(&mut self) -> Result<bool> {
         let Some(mut state) = self.cursor.state.clone() else { return Ok(false) };
@@ -106,7 +113,11 @@ impl Sync<'_, '_> {
                 .filter(|id| !alive.contains(id.as_str()))
                 .collect();
             self.run.feed.expect(emails.len() as u64);
-            take(&self.api, emails, self.run, &mut self.cursor, &mut self.fetched)?;
+            start(&mut self.api, emails, self.run, &mut self.cursor, &self.fetched)?.finish(
+                self.run,
+                &mut self.fetched,
+                &mut self.cursor,
+            )?;
             for locator in destroyed {
                 if self.fetched.contains(&locator)
                     || self.run.store.place_labels(&self.run.source.name, &locator)?.is_some()
@@ -131,10 +142,16 @@ impl Sync<'_, '_> {
         self.cursor.skipped.clear();
         self.run.feed.expect(self.api.total()?.unwrap_or(0) as u64);
         let Self { run, api, cursor, fetched, .. } = self;
-        let mut all = list_all(api, |api, ids| {
+        // Each page downloads while the next is listed.
+        let mut under_way: Option<Downloads> = None;
+        let listed = list_all(api, |api, ids| {
             let emails = api.emails(ids)?;
-            take(api, emails, run, cursor, fetched)
-        })?;
+            under_way.take().map_or(Ok(()), |page| page.finish(run, fetched, cursor))?;
+            under_way = Some(start(api, emails, run, cursor, fetched)?);
+            Ok(())
+        });
+        under_way.map_or(Ok(()), |page| page.finish(run, fetched, cursor))?;
+        let mut all = listed?;
         all.extend(fetched.iter().cloned());
         self.run.change(Change::Retain(all));
         self.cursor.state = Some(state);
@@ -150,22 +167,24 @@ impl Sync<'_, '_> {
     }
 }
 
-struct Wanted {
-    id: String,
-    labels: Vec<String>,
-    received: Option<Timestamp>,
-    size: usize,
-}
-
-/// Relabels the mails that are stored, and downloads the others.
-fn take(
-    api: &Api,
+/// Relabels the mails that are stored, and starts downloading the others.
+fn start(
+    api: &mut Api,
     emails: Vec<Email<Get>>,
     run: &mut Run<'_>,
     cursor: &mut Cursor,
-    fetched: &mut HashSet<String>,
-) -> Result<()> {
-    let mut downloads = Vec::new();
+    fetched: &HashSet<String>,
+) -> Result<Downloads> {
+    if emails
+        .iter()
+        .flat_map(Email::<Get>::mailbox_ids)
+        .any(|mailbox| !cursor.labels.contains_key(mailbox))
+    {
+        // Only the new mailboxes: a renamed one must still differ from the cursor at the next run.
+        cursor.labels =
+            api.labels()?.into_iter().chain(std::mem::take(&mut cursor.labels)).collect();
+    }
+    let mut wanted = Vec::new();
     for email in emails {
         let Some(id) = email.id().map(str::to_owned) else { continue };
         let folders = email
@@ -177,9 +196,10 @@ fn take(
         match run.store.place_labels(&run.source.name, &id)? {
             Some(held) if held.lines().eq(&labels) => {}
             None if !fetched.contains(&id) => {
-                let received =
-                    email.received_at().and_then(|second| Timestamp::from_second(second).ok());
-                downloads.push((
+                let received = email
+                    .received_at()
+                    .and_then(|second| jiff::Timestamp::from_second(second).ok());
+                wanted.push((
                     Wanted { id, labels, received, size: email.size() },
                     api.download(email.blob_id().unwrap_or_default())?,
                 ));
@@ -189,51 +209,5 @@ fn take(
         }
         run.feed.advance(1);
     }
-    downloads.sort_by_key(|(wanted, _)| std::cmp::Reverse(wanted.received));
-
-    let at_once = (DOWNLOADS.start() + api.round_trip.as_millis() as usize).min(*DOWNLOADS.end());
-    let (sender, mut arrivals) = mpsc::channel(256);
-    api.runtime.spawn(async move {
-        let room = std::sync::Arc::new(Semaphore::new(UNDER_WAY as usize));
-        let fetch = |(wanted, request): (Wanted, reqwest::RequestBuilder)| {
-            let room = room.clone();
-            async move {
-                let permit = room
-                    .acquire_many_owned((wanted.size >> 10).min(UNDER_WAY as usize) as u32)
-                    .await;
-                let reply = if wanted.size > mail::LARGEST {
-                    None
-                } else {
-                    Some(http::fetch(request, mail::LARGEST).await)
-                };
-                (wanted, reply, permit)
-            }
-        };
-        let mut replies = stream::iter(downloads).map(fetch).buffer_unordered(at_once);
-        while let Some(reply) = replies.next().await
-            && sender.send(reply).await.is_ok()
-        {}
-    });
-    while let Some((wanted, reply, _permit)) = arrivals.blocking_recv() {
-        run.feed.advance(1);
-        // A lost connection, login or patience ends the run. Any other refusal is about this one mail.
-        let raw = match reply.transpose()? {
-            Some(reply) if matches!(reply.status.as_u16(), 401 | 429 | 502..=504) => {
-                return successful(reply).map(drop);
-            }
-            Some(reply) => successful(reply).map_err(|error| error.to_string()),
-            None => Err(mail::too_large()),
-        };
-        match raw {
-            Ok(raw) => {
-                fetched.insert(wanted.id.clone());
-                run.put_mail(wanted.id, wanted.labels, raw, wanted.received)?;
-            }
-            Err(reason) => {
-                run.feed.fail(&wanted.id, &reason);
-                cursor.skipped.insert(wanted.id, reason);
-            }
-        }
-    }
-    Ok(())
+    Ok(Downloads::start(api, wanted, cursor.throttled))
 }
