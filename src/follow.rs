@@ -2,6 +2,7 @@
 //! everyone's changes. Others hold the waiting lock, which asks the holder to commit early.
 
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -18,11 +19,15 @@ const POLL: Duration = Duration::from_millis(10);
 /// A long import shows in searches after the first interval, then ever less often, up to the last.
 const COMMIT_INTERVALS: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(16));
 
+/// A thread's file is written again for each round that adds to it, so rounds should not be too short.
+const MIRROR_INTERVAL: Duration = Duration::from_secs(2);
+
 pub struct Followers {
     mirror: Mirror,
     index: PathBuf,
     lock: PathBuf,
     waiting: PathBuf,
+    mirroring: Mutex<()>,
 }
 
 impl Followers {
@@ -33,6 +38,7 @@ impl Followers {
             index: home.index(),
             lock: home.lock("follow"),
             waiting: home.lock("follow-waiting"),
+            mirroring: Mutex::new(()),
         })
     }
 
@@ -77,7 +83,8 @@ impl Followers {
     /// Follows an import, one signal on `batches` for each of its commits, until that closes.
     pub fn keep_up(&self, store: &Store, batches: &Receiver<()>) -> Result<()> {
         let mut held = None;
-        let (mut interval, mut last_commit) = (COMMIT_INTERVALS.0, Instant::now());
+        let (mut interval, mut committed, mut mirrored) =
+            (COMMIT_INTERVALS.0, Instant::now(), Instant::now());
         loop {
             let event = batches.recv_timeout(POLL);
             if event == Err(RecvTimeoutError::Disconnected) {
@@ -89,10 +96,16 @@ impl Followers {
                     .transpose()?;
             }
             let Some((writer, _)) = &mut held else { continue };
-            let is_due = last_commit.elapsed() > interval;
-            self.step(writer, store, is_due)?;
-            if is_due {
-                (interval, last_commit) = (COMMIT_INTERVALS.1.min(2 * interval), Instant::now());
+            let is_awaited = self.someone_waits()?;
+            if is_awaited || committed.elapsed() > interval {
+                self.beside_mirror(store, || commit(writer, store))?;
+                (interval, committed, mirrored) =
+                    (COMMIT_INTERVALS.1.min(2 * interval), Instant::now(), Instant::now());
+            } else if mirrored.elapsed() > MIRROR_INTERVAL {
+                self.beside_mirror(store, || Ok(writer.add_changes(store)?))?;
+                mirrored = Instant::now();
+            } else {
+                writer.add_changes(store)?;
             }
         }
         match held {
@@ -126,23 +139,36 @@ impl Followers {
         Ok(Lock::attempt(&self.waiting)?.is_none())
     }
 
-    fn step(&self, writer: &mut index::Writer, store: &Store, commit: bool) -> Result<()> {
+    /// Updates the mirror on another thread while `indexing` runs.
+    fn beside_mirror(&self, store: &Store, indexing: impl FnOnce() -> Result<()>) -> Result<()> {
         let path = store.path();
         thread::scope(|scope| {
-            let mirroring = scope.spawn(|| self.mirror.update(&Store::open(path)?));
-            writer.add_changes(store)?;
-            if commit || self.someone_waits()? {
-                writer.add_changes(store)?;
-                writer.commit()?;
-            }
+            let mirroring = scope.spawn(|| self.update_mirror(&Store::open(path)?));
+            indexing()?;
             Ok(mirroring.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
         })
     }
 
-    fn finish(&self, mut writer: index::Writer, store: &Store) -> Result<()> {
-        self.step(&mut writer, store, true)?;
-        writer.finish(
-            |writer| if self.someone_waits()? { self.step(writer, store, true) } else { Ok(()) },
-        )
+    fn update_mirror(&self, store: &Store) -> hub::Result<()> {
+        let _alone = self.mirroring.lock();
+        self.mirror.update(store)
     }
+
+    fn finish(&self, mut writer: index::Writer, store: &Store) -> Result<()> {
+        self.beside_mirror(store, || {
+            writer.add_changes(store)?;
+            writer.finish(|writer| {
+                if self.someone_waits()? {
+                    commit(writer, store)?;
+                    self.update_mirror(store)?;
+                }
+                Ok(())
+            })
+        })
+    }
+}
+
+fn commit(writer: &mut index::Writer, store: &Store) -> Result<()> {
+    writer.add_changes(store)?;
+    Ok(writer.commit()?)
 }

@@ -239,7 +239,7 @@ fn write(
             report.warnings.extend(parsed.warnings.into_iter().map(about));
             (source, parsed.changes)
         });
-        store.apply(changes, now, &mut report.tally)?;
+        store.apply(changes.collect(), now, &mut report.tally)?;
         committed(Progress { tally: &report.tally, done: batch.done, total: batch.total });
     }
     Ok(report)

@@ -11,7 +11,9 @@ pub struct Split<'a> {
 
 pub fn split(text: &str) -> Split<'_> {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
-    let header = (0..lines.len()).find(|&at| starts_copied_headers(&lines[at..]));
+    let could_start = |line: &str| line.trim_start().starts_with(['F', 'V', 'D', '*', '-', '_']);
+    let header =
+        (0..lines.len()).find(|&at| could_start(lines[at]) && starts_copied_headers(&lines[at..]));
     let mut start = header.unwrap_or(lines.len());
     // A signature or a list's footer often follows the quotes, and goes with them.
     let last_quote = lines[..start].iter().rposition(|line| is_quoted(line));

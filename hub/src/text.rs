@@ -38,7 +38,15 @@ pub fn clean(text: &str) -> String {
 
 /// `text` cleaned, on one line, with single spaces.
 pub fn one_line(text: &str) -> String {
-    clean(text).split_whitespace().collect::<Vec<_>>().join(" ")
+    let cleaned = clean(text);
+    if cleaned.is_ascii()
+        && !cleaned.contains(['\n', '\t'])
+        && !cleaned.contains("  ")
+        && cleaned.trim().len() == cleaned.len()
+    {
+        return cleaned;
+    }
+    cleaned.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// At most `limit` characters of `text`, cut at a space where there is one nearby.

@@ -6,7 +6,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::around;
-use super::wording::{Cue, Cues, ERRANDS, PLACES, QUALIFIERS, YOURS, mentions};
+use super::wording::{
+    Cue, Cues, ERRANDS, NO_SECRETS, PLACES, QUALIFIERS, SHORT_LIVED, SURE_QUALIFIERS, YOURS,
+    mentions,
+};
 
 /// A mail that sends a code says so near its start, and few times.
 const MOST_CUES: usize = 40;
@@ -44,7 +47,7 @@ pub fn is_announced_by(title: &str, cues: &Cues, signing_in: bool) -> bool {
 }
 
 pub fn at_start(text: &str) -> Vec<String> {
-    if mentions(around(text, &(0..0), 0, 200), PLACES) {
+    if mentions(around(text, &(0..0), 0, 200), &PLACES) {
         Vec::new()
     } else {
         near(text, &(0..0), Reach::Sure)
@@ -73,18 +76,18 @@ fn reach(text: &str, cue: Cue, at: &Range<usize>, title: &str, signing_in: bool)
         }
     );
     let reach = if is_password {
-        mentions(&named, "one time|temporar|einmal").then_some(Reach::Sure)?
-    } else if mentions(&named, QUALIFIERS) {
+        mentions(&named, &SHORT_LIVED).then_some(Reach::Sure)?
+    } else if mentions(&named, &QUALIFIERS) {
         Reach::Sure
-    } else if (signing_in || mentions(lead, YOURS))
-        && !mentions(&format!("{title} {}", around(text, at, 60, 60)), ERRANDS)
+    } else if (signing_in || mentions(lead, &YOURS))
+        && !mentions(&format!("{title} {}", around(text, at, 60, 60)), &ERRANDS)
     {
         Reach::Likely
     } else {
         return None;
     };
-    let is_for_a_place = mentions(around(text, at, 60, 60), PLACES)
-        && !mentions(&named, "verif|login|sign in|one time|otp|authent");
+    let is_for_a_place =
+        mentions(around(text, at, 60, 60), &PLACES) && !mentions(&named, &SURE_QUALIFIERS);
     (!is_for_a_place).then_some(reach)
 }
 
@@ -137,7 +140,7 @@ fn is_link(gap: &str) -> bool {
     // The name may go on, as in "code de vérification est".
     let gap = gap
         .split_whitespace()
-        .skip_while(|word| *word == "de" || mentions(word, QUALIFIERS))
+        .skip_while(|word| *word == "de" || mentions(word, &QUALIFIERS))
         .collect::<Vec<_>>()
         .join(" ");
     let word = gap.trim_matches(|c: char| !c.is_alphanumeric() && c != '.');
@@ -157,13 +160,11 @@ fn is_another_number(head: &str, tail: &str) -> bool {
     joins(Box::new(head.chars().rev()))
         || joins(Box::new(tail.chars()))
         || head.ends_with(['#', '$', '€', '£', '/', '+'])
-        || (mentions(lead, ERRANDS) && !is_stated)
+        || (mentions(lead, &ERRANDS) && !is_stated)
 }
 
 /// A secret of any shape that ends the line after its name: "code is gusty-mango-tiger".
 fn stated(after_name: &str) -> Option<String> {
-    const NO_SECRETS: &str =
-        "below|above|here|ready|valid|invalid|expired|attached|required|incorrect|unten";
     let (gap, secret) =
         around(after_name, &(0..0), 0, 80).lines().next()?.trim_end().rsplit_once(' ')?;
     let is_secret = !gap.trim().is_empty()
@@ -171,5 +172,5 @@ fn stated(after_name: &str) -> Option<String> {
         && secret.len() >= 5
         && !secret.ends_with(['.', ':', '!', ',', '?'])
         && !secret.contains("://");
-    (is_secret && !mentions(secret, NO_SECRETS)).then(|| secret.to_owned())
+    (is_secret && !mentions(secret, &NO_SECRETS)).then(|| secret.to_owned())
 }

@@ -21,18 +21,50 @@ const SECRET_LINK: &str = "magic link|secure link|login link|sign-in link|sign i
 /// The lists below are matched, folded, against the starts of words.
 ///
 /// Beside a word for a code, these make it a one-time code.
-pub const QUALIFIERS: &str = "verif|weryfik|secur|segur|sicur|sicherheit|login|log in|inlog|sign in|signin|anmeld|\
+pub static QUALIFIERS: LazyLock<Phrases> = LazyLock::new(|| {
+    Phrases::new(
+        "verif|weryfik|secur|segur|sicur|sicherheit|login|log in|inlog|sign in|signin|anmeld|\
     connexion|inicio|authent|authori|activat|aktivier|reset|recovery|backup|one time|single use|einmal|engang|\
     usage unique|un solo uso|validation|bestatig|freigabe|zugang|access|acceso|launch|guard|2fa|two factor|two step|\
-    2 step|temporar|подтвержд|認証|確認|otp|passcode|mtan|smstan|验证码|驗證碼|인증번호";
-pub const YOURS: &str = "your|ihr|dein|votre|ton |tu |su |seu |tuo |je |uw |din |twoj|ваш";
+    2 step|temporar|подтвержд|認証|確認|otp|passcode|mtan|smstan|验证码|驗證碼|인증번호",
+    )
+});
+pub static YOURS: LazyLock<Phrases> = LazyLock::new(|| {
+    Phrases::new("your|ihr|dein|votre|ton |tu |su |seu |tuo |je |uw |din |twoj|ваш")
+});
 /// Near any code, these make it one that opens a place or a call, which the owner needs to see.
-pub const PLACES: &str = "door|gate|lock |locker|lockbox|keybox|key box|key safe|alarm|wifi|wi fi|building|garage|tur |\
-    turcode|haustur|schlussel|porte |immeuble|digicode|puerta|portal |meeting|zoom|webinar|teams|webex|dial in";
+pub static PLACES: LazyLock<Phrases> = LazyLock::new(|| {
+    Phrases::new(
+        "door|gate|lock |locker|lockbox|keybox|key box|key safe|alarm|wifi|wi fi|building|garage|tur |\
+    turcode|haustur|schlussel|porte |immeuble|digicode|puerta|portal |meeting|zoom|webinar|teams|webex|dial in",
+    )
+});
 /// Near a code with no qualifier, or just before a number, these make it something else.
-pub const ERRANDS: &str = "order|booking|reserv|flight|hotel|ref |reference|invoice|receipt|ticket|tracking|parcel|\
+pub static ERRANDS: LazyLock<Phrases> = LazyLock::new(|| {
+    Phrases::new(
+        "order|booking|reserv|flight|hotel|ref |reference|invoice|receipt|ticket|tracking|parcel|\
     customer|pickup|collect|promo|discount|voucher|coupon|checkout|zip|postal|post code|area code|dress|error|status|\
-    exit|source|phone|call |tel |ending|suite|port |bestell|buchung|rechnung|commande|pedido";
+    exit|source|phone|call |tel |ending|suite|port |bestell|buchung|rechnung|commande|pedido",
+    )
+});
+
+/// These outweigh a place: a code for signing in to a meeting service is still a secret.
+pub static SURE_QUALIFIERS: LazyLock<Phrases> =
+    LazyLock::new(|| Phrases::new("verif|login|sign in|one time|otp|authent"));
+pub static SHORT_LIVED: LazyLock<Phrases> =
+    LazyLock::new(|| Phrases::new("one time|temporar|einmal"));
+/// What follows "your code is" without being the code.
+pub static NO_SECRETS: LazyLock<Phrases> = LazyLock::new(|| {
+    Phrases::new("below|above|here|ready|valid|invalid|expired|attached|required|incorrect|unten")
+});
+
+pub struct Phrases(AhoCorasick);
+
+impl Phrases {
+    fn new(list: &str) -> Self {
+        Self(AhoCorasick::new(list.split('|')).expect("the phrases are few and short"))
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Cue {
@@ -89,16 +121,15 @@ impl Cues {
 }
 
 /// Whether a word of `text` starts with a phrase of `list`, whatever its case, accents and line breaks.
-pub fn mentions(text: &str, list: &str) -> bool {
+pub fn mentions(text: &str, list: &Phrases) -> bool {
     let folded = hub::text::fold(text);
-    let words = folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    let spaced = words.fold(String::from(" "), |out, word| out + word + " ");
-    let starts: Vec<&str> = spaced.match_indices(' ').map(|(at, _)| &spaced[at + 1..]).collect();
-    list.split('|').any(|phrase| {
-        if phrase.is_ascii() {
-            starts.iter().any(|rest| rest.starts_with(phrase))
-        } else {
-            spaced.contains(phrase)
-        }
-    })
+    let mut spaced = String::with_capacity(folded.len() + 2);
+    for word in folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+        spaced.extend([" ", word]);
+    }
+    spaced.push(' ');
+    // Chinese and Japanese words start after no space.
+    let starts_word =
+        |at: usize| spaced.as_bytes()[at - 1] == b' ' || !spaced.as_bytes()[at].is_ascii();
+    list.0.find_overlapping_iter(&spaced).any(|found| starts_word(found.start()))
 }

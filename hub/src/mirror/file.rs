@@ -18,7 +18,7 @@ fn checksum(bytes: &[u8]) -> String {
 
 /// Opens the front matter, whose other lines `page` starts with.
 pub fn seal(page: &str) -> String {
-    format!("{OPENING}{}\"\n{page}", checksum(page.as_bytes()))
+    [OPENING, &checksum(page.as_bytes()), "\"\n", page].concat()
 }
 
 /// Whether `bytes` hold nothing of the owner's. A kill between creating and writing leaves an empty file.

@@ -67,7 +67,7 @@ impl Mirror {
         }
         let mut seq = followed.unwrap_or(0);
         while seq < target.seq {
-            let documents = store.documents_after(seq, 4096)?;
+            let documents = store.documents_after(seq, 16_384)?;
             seq = documents.last().map_or(target.seq, |last| last.seq);
             // Removals go first: a merged thread may take over the path that an empty document frees.
             let (empty, full): (Vec<_>, Vec<_>) =

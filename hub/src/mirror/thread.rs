@@ -34,6 +34,7 @@ pub fn render(store: &Store, members: &[Signal]) -> Result<String> {
     for (number, signal) in members.iter().enumerate() {
         let Some(mail) = signal.mail() else { continue };
         let body = store.body(signal.key)?;
+        page.reserve(body.text.len() + 512);
         headers(signal, mail, title, &mut page);
         message(&body, &mut said, &mut page);
         if number + 1 < members.len() {
@@ -142,5 +143,6 @@ impl Said {
 }
 
 fn push_words(text: &str, out: &mut Vec<u8>) {
+    out.reserve(text.len());
     out.extend(text.bytes().filter(|&byte| byte > b' ' && byte != b'>'));
 }

@@ -93,7 +93,7 @@ impl Store {
 
     fn migrate(&mut self) -> Result<()> {
         let _turn = self.take_turn()?;
-        self.sql.execute_batch(" PRAGMA journal_mode = WAL;")?;
+        self.sql.execute_batch("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;")?;
         Migrations::from_slice(MIGRATIONS)
             .to_latest(&mut self.sql)
             .map_err(|error| Error::Damaged(error.to_string()))
@@ -122,6 +122,13 @@ impl Store {
     /// Moves the log into the main file and empties it, unless another process is using it.
     /// Call it after writing: a long log slows down every process that opens the store.
     pub fn settle(&self) -> Result<()> {
+        /// What a few runs that found nothing leave. Emptying the log would cost more than they did.
+        const SHORT_LOG: u64 = 40 << 10;
+        let mut log = self.path.clone().into_os_string();
+        log.push("-wal");
+        if std::fs::metadata(log).is_ok_and(|log| log.len() < SHORT_LOG) {
+            return Ok(());
+        }
         let _turn = self.take_turn()?;
         self.sql.busy_timeout(Duration::from_millis(20))?;
         self.sql.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;

@@ -42,7 +42,7 @@ fn mirrored(batches: Vec<Vec<Change>>) -> BTreeSet<(PathBuf, Vec<u8>)> {
         state: home.path().join("state"),
     };
     for batch in batches {
-        store.apply([(source(), batch)], Timestamp::UNIX_EPOCH, &mut Tally::default()).unwrap();
+        store.apply(vec![(source(), batch)], Timestamp::UNIX_EPOCH, &mut Tally::default()).unwrap();
         mirror.update(&store).unwrap();
     }
     assert_eq!(mirror.check(&store).unwrap().faults, Vec::<String>::new());
@@ -96,7 +96,7 @@ fn two_identities_with_one_short_id_stay_two_signals() {
     };
     let mut tally = Tally::default();
     store
-        .apply([(source(), vec![twin(1), twin(2), twin(2)])], Timestamp::UNIX_EPOCH, &mut tally)
+        .apply(vec![(source(), vec![twin(1), twin(2), twin(2)])], Timestamp::UNIX_EPOCH, &mut tally)
         .unwrap();
     assert_eq!((tally.added, tally.unchanged), (2, 1));
 }

@@ -27,12 +27,18 @@ impl Store {
     /// Applies all of `batch` durably, or none of it, and adds what it did to `tally`.
     pub fn apply<S: AsRef<Source>>(
         &self,
-        batch: impl IntoIterator<Item = (S, Vec<Change>)>,
+        batch: Vec<(S, Vec<Change>)>,
         now: Timestamp,
         tally: &mut Tally,
     ) -> Result<()> {
         let _turn = self.take_turn()?;
-        self.sql.execute_batch("PRAGMA synchronous = FULL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 16000;")?;
+        // Losing the time of a run that found nothing would cost nothing, so that alone skips the disk.
+        let is_idle = batch
+            .iter()
+            .flat_map(|(_, changes)| changes)
+            .all(|change| matches!(change, Change::Succeeded));
+        self.sql.pragma_update(None, "synchronous", if is_idle { "NORMAL" } else { "FULL" })?;
+        self.sql.execute_batch("PRAGMA cache_size = -24000; PRAGMA wal_autocheckpoint = 8000;")?;
         let transaction = Transaction::new_unchecked(&self.sql, TransactionBehavior::Immediate)?;
         let seq = self.position()?.seq;
         let mut writer = Writer { store: self, tally, seq, touched: BTreeSet::new() };

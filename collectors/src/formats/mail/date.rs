@@ -14,7 +14,9 @@ const UNSET_CLOCK: i64 = 631_152_000;
 pub fn of(message: &Message<'_>) -> Option<Dated> {
     let mut stamps = message.headers().iter().filter(|header| header.name == HeaderName::Received);
     let received = stamps.find_map(|header| {
-        convert(&mail_parser::DateTime::parse_rfc822(header.value.as_text()?.rsplit_once(';')?.1)?)
+        convert(&mail_parser::DateTime::parse_rfc822(
+            super::as_written(message, header)?.rsplit_once(';')?.1,
+        )?)
     });
     let is_credible = |date: &Dated| {
         let second = date.instant.as_second();

@@ -40,6 +40,7 @@ fn headers(raw: &[u8]) -> ([Vec<u8>; 4], usize) {
             value = &line[colon + 1..];
         }
         if let Some(current) = current {
+            values[current].reserve(value.len());
             values[current].extend(value.iter().filter(|byte| !byte.is_ascii_whitespace()));
         }
     }

@@ -52,13 +52,13 @@ pub fn draft(raw: Vec<u8>, received: Option<Timestamp>) -> (Draft, Vec<String>) 
     )
 }
 
-/// Parses only the headers that are used, which saves a third of the work.
+/// Parses only the headers that are used. The parser still notes where the others are.
 static PARSER: LazyLock<MessageParser> = LazyLock::new(|| {
     MessageParser::new()
         .with_minimal_headers()
         .with_message_ids()
         .header_text("X-Gmail-Labels")
-        .default_header_raw()
+        .default_header_ignore()
 });
 
 pub fn read(raw: &[u8]) -> Read {
@@ -124,7 +124,12 @@ fn from_message(message: &Message<'_>) -> Read {
 /// The first header of this name, as written.
 fn header<'a>(message: &'a Message<'_>, name: &str) -> Option<&'a str> {
     let found = message.headers().iter().find(|header| header.name().eq_ignore_ascii_case(name))?;
-    let bytes = message.raw_message.get(found.offset_start as usize..found.offset_end as usize)?;
+    as_written(message, found)
+}
+
+fn as_written<'a>(message: &'a Message<'_>, header: &mail_parser::Header<'_>) -> Option<&'a str> {
+    let bytes =
+        message.raw_message.get(header.offset_start as usize..header.offset_end as usize)?;
     std::str::from_utf8(bytes).ok().map(str::trim)
 }
 
