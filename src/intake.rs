@@ -20,6 +20,9 @@ pub fn take_in(
     context: &Context,
     produce: impl FnOnce(&Store, &mut Feed) -> hub::Result<()>,
 ) -> Result<Report> {
+    // Huge pages make a short search quicker, and a long import a quarter larger.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
     let store = context.create_store()?;
     let (followers, now) = (Followers::new(context)?, context.clock()?.now);
     let following_store = Store::open(store.path())?;

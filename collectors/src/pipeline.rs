@@ -16,7 +16,7 @@ use crate::derive::DERIVATION;
 
 /// A batch is what a capture may have to wait for, and what a kill can undo.
 const BATCH_JOBS: usize = 2000;
-const BATCH_BYTES: usize = 6 << 20;
+const BATCH_BYTES: usize = 4 << 20;
 /// Batches start this small and double, so that the first results show at once.
 const FIRST_BATCH_JOBS: usize = 250;
 /// A slow source commits this often.

@@ -21,6 +21,15 @@ static LINK: LazyLock<Regex> = LazyLock::new(|| {
 
 /// `announced` if the whole text is known to be about signing in.
 pub fn hide(text: &mut String, cues: &Cues, announced: bool) {
+    static HINTS: LazyLock<Regex> = LazyLock::new(|| {
+        let words: Vec<_> = GIVEAWAYS.split('|').map(regex::escape).collect();
+        Regex::new(&format!("(?i-u)://[!-~]*(?:{})", words.join("|")))
+            .expect("the pattern is valid")
+    });
+    // Most mail has nothing that makes a link suspect, and taking each link apart is slow.
+    if !announced && cues.0.iter().all(|(cue, _)| *cue == Cue::CodeWord) && !HINTS.is_match(text) {
+        return;
+    }
     let hidden = LINK.replace_all(text, |link: &Captures<'_>| {
         let (whole, rest) = (link.get_match(), &link[2]);
         let parts = || rest.split(['/', '?', '&', '=', '#', '.']).chain(link[3].lines());

@@ -77,6 +77,8 @@ impl Store {
         sql.set_prepared_statement_cache_capacity(64);
         // Deleting and recreating the log would add a fifth to every search.
         sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        // Otherwise SQLite plans some statements anew for each value that is bound to them.
+        sql.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         let mut store = Self { sql, path: path.to_owned() };
         let version: i64 = store.sql.pragma_query_value(None, "user_version", |row| row.get(0))?;
         match version.cmp(&(MIGRATIONS.len() as i64)) {

@@ -38,7 +38,7 @@ impl Store {
             .flat_map(|(_, changes)| changes)
             .all(|change| matches!(change, Change::Succeeded));
         self.sql.pragma_update(None, "synchronous", if is_idle { "NORMAL" } else { "FULL" })?;
-        self.sql.execute_batch("PRAGMA cache_size = -24000; PRAGMA wal_autocheckpoint = 8000;")?;
+        self.sql.execute_batch("PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000;")?;
         let transaction = Transaction::new_unchecked(&self.sql, TransactionBehavior::Immediate)?;
         let seq = self.position()?.seq;
         let mut writer = Writer { store: self, tally, seq, touched: BTreeSet::new() };
