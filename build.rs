@@ -1,5 +1,5 @@
 //! Links the binary at a fixed address on Linux. Relocating the time zone and character set
-//! tables of its libraries at every start would take as long as a search does.
+//! tables of its libraries at every start would add a fifth to a search.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");

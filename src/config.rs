@@ -83,7 +83,7 @@ fn read(home: &Home) -> Result<Option<String>> {
 }
 
 pub fn zone_named(name: &str) -> Result<TimeZone> {
-    // jiff would first list every zone that the system has, which is a fifth of a search's time.
+    // jiff would first list every zone that the system has, which costs each search twenty folders.
     let file =
         std::fs::read(format!("/usr/share/zoneinfo/{name}")).ok().filter(|_| !name.contains('.'));
     file.and_then(|data| TimeZone::tzif(name, &data).ok()).map_or_else(|| TimeZone::get(name), Ok).map_err(|_| {

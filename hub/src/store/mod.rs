@@ -75,7 +75,7 @@ impl Store {
         // Writers queue on a lock of ours. This only covers SQLite's own brief locks.
         sql.busy_timeout(Duration::from_secs(60))?;
         sql.set_prepared_statement_cache_capacity(64);
-        // Deleting and recreating the log would add a fifth to every search.
+        // Deleting and recreating the log would slow every search.
         sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         // Otherwise SQLite plans some statements anew for each value that is bound to them.
         sql.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;

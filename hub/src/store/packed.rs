@@ -73,7 +73,7 @@ pub(super) fn unpack_body(packed: &[u8]) -> Result<Body> {
     Ok(Body { text, links })
 }
 
-/// Level 3 takes twice as long on mail, to save 3%.
+/// The fastest of the ordinary levels. Higher ones save little on a single mail.
 const LEVEL: i32 = 1;
 
 thread_local! {
