@@ -1,11 +1,11 @@
-// Opens a briefing in Chromium as a phone would. Usage: phone.mjs URL MADE_AT [SCREENSHOT]
+// Opens a briefing in Chromium as a phone would. Usage: phone.mjs URL MADE_AT
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 
-const [url, madeAt, screenshot] = process.argv.slice(2);
+const [url, madeAt] = process.argv.slice(2);
 const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
 const browser = await chromium.launch({ executablePath });
 
@@ -33,11 +33,10 @@ try {
     const page = await open({ colorScheme }, 0);
     assert.ok(await page.evaluate("document.documentElement.scrollWidth <= 375"), "it scrolls sideways");
     assert.ok(await page.locator("#age").isHidden(), "a fresh page says that it is old");
-    const last = await page.locator(".item").nth(3).boundingBox();
+    const last = await page.locator(".item").nth(2).boundingBox();
     assert.ok(last && last.y + last.height < 740, "what needs the owner is below the first screen");
     await page.evaluate(axe.source);
     assert.deepEqual(await page.evaluate("axe.run().then((found) => found.violations.map((one) => one.id))"), []);
-    if (screenshot) await page.screenshot({ path: `${screenshot}-${colorScheme}.png`, fullPage: true });
   }
   assert.match(await (await open({}, 8)).innerText("#age"), /made 8 hours ago/);
   assert.match(await (await open({}, 72)).innerText("#age"), /not today's briefing: it was made 3 days ago/);

@@ -100,14 +100,14 @@ fn item(verdict: rules::Verdict<'_>, members: &[Signal], clock: &Clock) -> Item 
     let who = verdict.who;
     let why = match verdict.reason {
         Reason::FailedPayment => format!("{who} could not take a payment"),
-        Reason::ChangedPlan => format!("{who} changed or cancelled a plan"),
+        Reason::ChangedPlan => format!("{who} changed a plan"),
         Reason::Bounce => "Your mail was not delivered".to_owned(),
         Reason::Question => format!("{who} asked you a question"),
         Reason::Request => format!("{who} asked you for something"),
         Reason::Invitation => format!("{who} invited you"),
         Reason::Bill => format!("{who} sent a bill"),
         Reason::Deadline => format!("{who} needs you to act"),
-        Reason::Waiting => format!("You asked {who} and have no answer"),
+        Reason::Waiting => format!("No answer from {who}"),
     };
     Item {
         id: verdict.signal.id,
