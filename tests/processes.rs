@@ -11,14 +11,14 @@ const MAILS: usize = 12_000;
 /// Starts importing a large mbox, and returns once its first batch is stored.
 fn importing(hub: &Hub) -> Running {
     let before = hub.signals();
-    let import = Running(
+    let mut import = Running(
         hub.command(&["import", "all.mbox"])
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()
             .unwrap(),
     );
-    while hub.signals() == before {
+    while hub.signals() == before && import.0.try_wait().unwrap().is_none() {
         thread::sleep(Duration::from_millis(5));
     }
     import
