@@ -145,7 +145,7 @@ impl Followers {
         thread::scope(|scope| {
             let mirroring = scope.spawn(|| self.update_mirror(&Store::open(path)?));
             indexing()?;
-            Ok(mirroring.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
+            Ok(hub::join(mirroring)?)
         })
     }
 

@@ -38,7 +38,7 @@ pub fn take_in(
         };
         let report = pipeline::run(store, now, &announce, |feed| produce(store, feed));
         drop(committed);
-        let followed = following.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let followed = hub::join(following);
         let report = report?;
         followed.map(|()| report)
     })?;

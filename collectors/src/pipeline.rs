@@ -194,7 +194,7 @@ pub fn run(
         let fed = std::mem::take(&mut feed.report);
         drop(feed);
         // The writer's error is the cause of the feeder's, so it comes first.
-        let mut report = writing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        let mut report = hub::join(writing)?;
         report.tally.unchanged += fed.tally.unchanged;
         report.failed.extend(fed.failed);
         report.warnings.extend(fed.warnings);

@@ -8,6 +8,7 @@ mod clock;
 mod error;
 pub mod files;
 mod id;
+mod join;
 pub mod label;
 pub mod mail;
 pub mod metric;
@@ -21,6 +22,7 @@ pub mod text;
 pub use clock::Clock;
 pub use error::{AtPath, Error, Result};
 pub use id::{Digest, Id};
+pub use join::join;
 pub use signal::{
     Attached, Body, Content, Dated, Details, Draft, Format, Key, Kind, Link, Seq, Signal,
 };

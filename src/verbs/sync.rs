@@ -55,10 +55,7 @@ impl Verb for Sync {
                         scope.spawn(move || sync(&Context::new(home.clone(), now), name, settings))
                     })
                     .collect();
-                running
-                    .into_iter()
-                    .map(|one| one.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                    .collect::<Result<_>>()
+                running.into_iter().map(hub::join).collect::<Result<_>>()
             })?,
         };
         Ok(Synced {

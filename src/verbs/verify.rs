@@ -98,7 +98,7 @@ impl Verb for Verify {
                     ]
                 });
                 let derived = checks[0].ok.then(|| settled(context, store)).transpose()?;
-                checks.extend(own.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+                checks.extend(hub::join(own));
                 checks.extend(derived.into_iter().flatten());
                 anyhow::Ok(())
             })?,

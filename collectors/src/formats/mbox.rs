@@ -76,6 +76,12 @@ fn separator_date(line: &[u8]) -> Option<Timestamp> {
     Offset::from_seconds(zone / 100 * 3600 + zone % 100 * 60).ok()?.to_timestamp(time).ok()
 }
 
+/// If `line` is `From …` behind any number of `>`, that number.
+pub(super) fn from_line_quotes(line: &[u8]) -> Option<usize> {
+    let quotes = line.iter().take_while(|&&byte| byte == b'>').count();
+    line[quotes..].starts_with(b"From ").then_some(quotes)
+}
+
 /// Appends one message, quoted so that reading gives the same bytes back (mboxrd).
 pub fn write(out: &mut impl io::Write, raw: &[u8], date: Option<Timestamp>) -> io::Result<()> {
     writeln!(
@@ -89,9 +95,7 @@ pub fn write(out: &mut impl io::Write, raw: &[u8], date: Option<Timestamp>) -> i
         out.write_all(b"X-Unparsed: yes\n\n")?;
     }
     for line in raw.split_inclusive(|&byte| byte == b'\n') {
-        let needs_quote =
-            line[line.iter().take_while(|&&byte| byte == b'>').count()..].starts_with(b"From ");
-        out.write_all(if needs_quote { b">" } else { b"" })?;
+        out.write_all(if from_line_quotes(line).is_some() { b">" } else { b"" })?;
         out.write_all(line)?;
     }
     out.write_all(if raw.ends_with(b"\n") { b"\n" } else { b"\n\n" })
@@ -140,8 +144,7 @@ impl<R: BufRead> Reader<R> {
             {
                 break;
             }
-            let quotes = self.line.iter().take_while(|&&byte| byte == b'>').count();
-            let quoted = quotes > 0 && self.line[quotes..].starts_with(b"From ");
+            let quoted = from_line_quotes(&self.line).is_some_and(|quotes| quotes > 0);
             raw.take_if(|raw| raw.len() + self.line.len() > self.limit);
             if let Some(raw) = &mut raw {
                 raw.extend_from_slice(&self.line[usize::from(quoted)..]);

@@ -4,7 +4,7 @@ use hub::{Attached, text};
 use mail_parser::parsers::MessageStream;
 use mail_parser::{HeaderName, Message, MessagePart, MimeHeaders, PartType};
 
-use super::{html, parse};
+use super::{html, parse, raw_value};
 use crate::attachments::{Document, LONGEST_TEXT};
 use crate::{decode, mask};
 
@@ -19,8 +19,7 @@ pub fn name(message: &Message<'_>, part: &MessagePart<'_>) -> Option<String> {
             HeaderName::ContentType => "name",
             _ => return None,
         };
-        let raw =
-            message.raw_message.get(header.offset_start as usize..header.offset_end as usize)?;
+        let raw = raw_value(message, header)?;
         memchr::memmem::find(raw, b"name=")?;
         let line = [
             &raw.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).collect::<Vec<_>>().concat()

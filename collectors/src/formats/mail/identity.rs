@@ -3,6 +3,7 @@
 use hub::Digest;
 
 use super::is_header_line;
+use crate::formats::mbox::from_line_quotes;
 
 const HEADERS: [&str; 4] = ["message-id", "from", "date", "subject"];
 
@@ -53,10 +54,7 @@ fn normalized(body: &[u8]) -> Vec<u8> {
     let mut start = 0;
     for end in memchr::memchr_iter(b'\n', body).chain([body.len()]) {
         let line = &body[start..end];
-        let unquoted = &line[line.iter().take_while(|&&byte| byte == b'>').count()..];
-        out.extend_from_slice(
-            if unquoted.starts_with(b"From ") { unquoted } else { line }.trim_ascii_end(),
-        );
+        out.extend_from_slice(line[from_line_quotes(line).unwrap_or(0)..].trim_ascii_end());
         out.push(b'\n');
         start = end + 1;
     }

@@ -128,9 +128,11 @@ fn header<'a>(message: &'a Message<'_>, name: &str) -> Option<&'a str> {
 }
 
 fn as_written<'a>(message: &'a Message<'_>, header: &mail_parser::Header<'_>) -> Option<&'a str> {
-    let bytes =
-        message.raw_message.get(header.offset_start as usize..header.offset_end as usize)?;
-    std::str::from_utf8(bytes).ok().map(str::trim)
+    std::str::from_utf8(raw_value(message, header)?).ok().map(str::trim)
+}
+
+fn raw_value<'a>(message: &'a Message<'_>, header: &mail_parser::Header<'_>) -> Option<&'a [u8]> {
+    message.raw_message.get(header.offset_start as usize..header.offset_end as usize)
 }
 
 fn people(address: Option<&Address<'_>>) -> Vec<Person> {

@@ -154,13 +154,10 @@ impl Sync<'_, '_> {
         let mut all = listed?;
         all.extend(fetched.iter().cloned());
         self.run.change(Change::Retain(all));
-        self.cursor.state = Some(state);
+        self.cursor.state = Some(state.clone());
         self.run.save(&self.cursor);
-        let skipped = std::mem::take(&mut self.cursor.skipped);
-        // Failed mails are not tried twice in one run, and must not drop off the list.
-        if self.api.state()? != self.cursor.state.as_deref().unwrap_or_default()
-            && skipped.is_empty()
-        {
+        // Replaying would try the mails that have just failed a second time.
+        if self.cursor.skipped.is_empty() && self.api.state()? != state {
             self.replay()?;
         }
         Ok(())
