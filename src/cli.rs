@@ -24,6 +24,10 @@ Start with:
 HUB_HOME is the folder that holds everything. HUB_NOW sets the clock.";
 
 pub fn command() -> Command {
+    command_of(registry::entries())
+}
+
+fn command_of(entries: Vec<&Entry>) -> Command {
     let format = Arg::new("format")
         .long("format")
         .value_name("FORMAT")
@@ -36,7 +40,7 @@ pub fn command() -> Command {
         .subcommand_required(true)
         .arg_required_else_help(true)
         .arg(format.help("Print text for people, or one JSON object").default_value("text").display_order(100));
-    for entry in registry::entries() {
+    for entry in entries {
         root = match entry.name.split_once(' ') {
             None => root.subcommand(entry.command()),
             Some((group, _)) if root.find_subcommand(group).is_some() => {
@@ -59,12 +63,18 @@ pub fn command() -> Command {
 
 pub fn main() -> ExitCode {
     let mut words = std::env::args_os().skip(1);
-    if words.next().is_some_and(|first| first == attachments::FLAG) {
+    let first = words.next().unwrap_or_default();
+    if first == attachments::FLAG {
         return ExitCode::from(u8::from(
             attachments::serve(&words.next().unwrap_or_default().to_string_lossy()).is_err(),
         ));
     }
-    let command = command();
+    // Setting up every verb's options would take a tenth of a search's time.
+    let named: Vec<_> = registry::entries()
+        .into_iter()
+        .filter(|entry| entry.name.split(' ').next() == first.to_str())
+        .collect();
+    let command = if named.is_empty() { command() } else { command_of(named) };
     let arguments = protect_text(&command, std::env::args_os().collect());
     // The text now follows `--`, so an unknown option is an error again.
     let strict =

@@ -3,10 +3,16 @@
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result, anyhow};
 use collectors::sources::Settings;
+use hub::Trip;
 use hub::files::{self, Lock};
+use hub::metric::Units;
+use hub::workouts::Exercises;
+use jiff::Timestamp;
+use jiff::civil::Time;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 use toml_edit::DocumentMut;
@@ -15,12 +21,17 @@ use crate::home::Home;
 
 const DEFAULT: &str = include_str!("config.default.toml");
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     zone: Option<String>,
     pub addresses: Vec<String>,
     pub stale_after_hours: Option<u16>,
+    /// Between these times of day, the agenda shows what is free.
+    pub day_hours: Option<[Time; 2]>,
+    pub units: Units,
+    pub exercises: Exercises,
+    travel: Vec<Travel>,
     pub mirror: MirrorConfig,
     pub sources: BTreeMap<String, Settings>,
 }
@@ -32,6 +43,15 @@ pub struct MirrorConfig {
     pub months: Option<u16>,
 }
 
+/// What `hub zone` writes. Past stays are kept, since old samples belong to the days there.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Travel {
+    zone: String,
+    from: Timestamp,
+    until: Option<Timestamp>,
+}
+
 impl Config {
     pub fn load(home: &Home) -> Result<Self> {
         read(home)?.map_or_else(|| Ok(Self::default()), |text| Self::parse(&text, home))
@@ -41,7 +61,31 @@ impl Config {
         let mut config: Self = toml_edit::de::from_str(text)
             .with_context(|| format!("correct {}", home.config().display()))?;
         config.addresses.iter_mut().for_each(|address| *address = address.trim().to_lowercase());
+        if let Some(rule) = config.units.mistake() {
+            return Err(anyhow!("correct [units] in {}: {rule}", home.config().display()));
+        }
         Ok(config)
+    }
+
+    pub fn trips(&self) -> Result<Arc<[Trip]>> {
+        let trip = |Travel { zone, from, until }: &Travel| {
+            Ok(Trip {
+                zone: zone_named(zone).context("correct [[travel]] in config.toml")?,
+                from: *from,
+                until: *until,
+            })
+        };
+        self.travel.iter().map(trip).collect()
+    }
+
+    /// The configured addresses, and those that the owner logs in with.
+    pub fn owner(&self) -> Vec<String> {
+        let logins = self.sources.values().filter_map(|source| source.collector().owner());
+        self.addresses
+            .iter()
+            .cloned()
+            .chain(logins.filter(|login| login.contains('@')).map(str::to_lowercase))
+            .collect()
     }
 
     pub fn zone(&self) -> Result<TimeZone> {
@@ -71,6 +115,21 @@ impl Config {
         }
         Ok(())
     }
+}
+
+/// The table at `path`, which is made if it is missing. It gets a heading only once it has values.
+pub fn table<'a>(document: &'a mut DocumentMut, path: &[&str]) -> &'a mut toml_edit::Item {
+    path.iter().fold(document.as_item_mut(), |item, name| {
+        let mut table = toml_edit::Table::new();
+        table.set_implicit(true);
+        item[name].or_insert(table.into())
+    })
+}
+
+pub fn put_source(document: &mut DocumentMut, name: &str, settings: &Settings) -> Result<()> {
+    table(document, &["sources"])[name] =
+        toml_edit::ser::to_document(settings)?.into_table().into();
+    Ok(())
 }
 
 fn read(home: &Home) -> Result<Option<String>> {

@@ -1,10 +1,12 @@
 //! What every verb runs in. Each part is opened when it is first asked for.
 
 use std::cell::OnceCell;
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
 use collectors::sources::{Access, Settings};
 use hub::Clock;
+use hub::metric::{Unit, Units};
 use hub::mirror::Mirror;
 use hub::store::{Stale, Store};
 use jiff::tz::TimeZone;
@@ -57,12 +59,14 @@ impl Context {
     }
 
     pub(crate) fn clock(&self) -> Result<&Clock> {
-        cached(&self.clock, || Ok(self.clock_in(self.config()?.zone()?)))
+        cached(&self.clock, || {
+            Ok(Clock { trips: self.config()?.trips()?, ..self.clock_in(self.config()?.zone()?) })
+        })
     }
 
     pub(crate) fn clock_in(&self, zone: TimeZone) -> Clock {
         let now = self.fixed_now.unwrap_or_else(Timestamp::now);
-        Clock { now: Timestamp::from_second(now.as_second()).unwrap_or(now), zone }
+        Clock::new(Timestamp::from_second(now.as_second()).unwrap_or(now), zone)
     }
 
     pub(crate) fn require_home(&self) -> Result<()> {
@@ -109,6 +113,21 @@ impl Context {
             since: since.transpose()?,
             state: self.home.mirror_state(),
         })
+    }
+
+    /// The folders that no source may read: the home and the mirror.
+    pub(crate) fn own_folders(&self) -> Result<Vec<PathBuf>> {
+        Ok(vec![self.home.folder().to_owned(), self.mirror()?.folder])
+    }
+
+    /// The owner's units. Temperatures come in no unit of the owner's, so their home decides.
+    pub(crate) fn units(&self) -> Result<Units> {
+        const UNITED_STATES: &str = "New_York Chicago Denver Los_Angeles Phoenix Anchorage Detroit Boise Honolulu Indianapolis Louisville";
+        let zone = self.clock()?.home.iana_name().unwrap_or_default();
+        let is_american =
+            zone.starts_with("US/") || UNITED_STATES.split(' ').any(|city| zone.ends_with(city));
+        let units = self.config()?.units;
+        Ok(Units { temperature: units.temperature.or(is_american.then_some(Unit::F)), ..units })
     }
 
     /// The standing sources with these names, or all of them.

@@ -1,14 +1,10 @@
 //! Days as arguments.
 
-use std::ops::Range;
 use std::str::FromStr;
 
-use anyhow::Result;
 use hub::Clock;
 use jiff::ToSpan;
 use jiff::civil::Date;
-
-use crate::registry::Usage;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Day {
@@ -37,14 +33,4 @@ impl Day {
             Self::FromToday(days) => clock.today().saturating_add(days.days()),
         }
     }
-}
-
-pub fn range(from: Date, to: Date) -> Result<Range<Date>> {
-    if to < from {
-        return Err(Usage(format!(
-            "--to ({to}) is before the first day ({from}); give --from an earlier day"
-        ))
-        .into());
-    }
-    Ok(from..to)
 }

@@ -8,9 +8,11 @@ mod demo;
 mod follow;
 mod home;
 mod intake;
+mod period;
 mod prompt;
 pub mod registry;
 mod screen;
+mod subscribe;
 mod verbs;
 
 pub use context::Context;

@@ -133,7 +133,7 @@ fn the_same_mail_by_file_imap_and_jmap_is_one_signal() {
     assert_eq!(
         hub.json(&["verify", "--remote"])
             .to_string()
-            .matches("1,100 messages there, all in the store")
+            .matches("1,100 items there, all in the store")
             .count(),
         2
     );
@@ -260,7 +260,7 @@ fn jmap_survives_a_lost_state_a_busy_server_and_a_bad_blob_with_a_token() {
     for (word, state) in [("piano", "forgotten"), ("walrus", "999999999")] {
         cyrus.append("INBOX", 4, &letter(word));
         hub.store()
-            .execute("UPDATE sources SET cursor = json_set(cursor, '$.state', ?)", [state])
+            .execute("UPDATE cursors SET cursor = json_set(cursor, '$.state', ?)", [state])
             .unwrap();
         assert_eq!(sync(&hub), [1, 0, 0, 0], "{state}");
     }

@@ -93,7 +93,10 @@ fn times_follow_their_zone_and_declined_events_stay_out() {
     hub.import("my.ics", calendar(&[&declined, floating, CHOIR, later, days]));
     assert_eq!(week(&hub, "start"), ["2025-03-10", "2025-03-14T12:00:00Z", "2025-03-18T19:00:00Z"]);
     assert_eq!(week(&hub, "end")[0], "2025-03-13");
-    assert!(hub.text(&["agenda"]).contains("Tuesday, 18 March 2025\n  15:00        Choir"));
+    assert!(
+        hub.text(&["agenda"])
+            .contains("Tuesday, 18 March 2025\n  09:00–18:00  free\n  15:00        Choir")
+    );
 }
 
 #[test]

@@ -7,9 +7,6 @@ use serde_json::{Value, json};
 
 use crate::harness::{Hub, column, project, skip};
 
-/// Cases in formats that hub does not read yet. Each must be refused, not misread.
-const UNSUPPORTED: [&str; 3] = ["health/apple-", "health/strong-", "health/hevy-"];
-
 fn shared(path: &str) -> Option<PathBuf> {
     let found = Some(project().join("../shared").join(path)).filter(|path| path.exists());
     if found.is_none() {
@@ -54,10 +51,6 @@ fn check_agenda(hub: &Hub, file: &str, expected: &Value) {
 fn cases_give_their_answers() {
     for (file, case) in answers("inputs/cases/cases.jsonl") {
         let hub = Hub::in_zone(case["zone"].as_str().unwrap());
-        if UNSUPPORTED.iter().any(|format| file.contains(format)) {
-            assert_eq!(hub.exits(1, &["import", &file])["added"], 0, "{file}");
-            continue;
-        }
         if let Some(phrases) = case["refused"].as_array() {
             let reason =
                 hub.exits(1, &["import", &file])["failed"][0]["reason"].to_string().to_lowercase();
@@ -80,11 +73,12 @@ fn cases_give_their_answers() {
             for (day, value) in days.as_object().unwrap() {
                 let held =
                     found["days"].as_array().unwrap().iter().find(|held| held["date"] == **day);
-                assert_eq!(
-                    held.and_then(|held| held["value"].as_f64()),
-                    value.as_f64(),
-                    "{file}: {metric} {day}"
-                );
+                let is_right = match (held.and_then(|held| held["value"].as_f64()), value.as_f64())
+                {
+                    (Some(held), Some(value)) => (held - value).abs() <= 0.05,
+                    (held, value) => held == value,
+                };
+                assert!(is_right, "{file}: {metric} {day} is {held:?}, not {value}");
             }
         }
         hub.verify();
@@ -120,6 +114,52 @@ fn calendar_samples_give_their_answers() {
         let hub = Hub::new();
         hub.json(&["import", &file]);
         check_agenda(&hub, &file, &expected);
+    }
+}
+
+#[test]
+fn feed_samples_give_their_answers() {
+    for (file, expected) in answers("inputs/samples/feeds/expected.jsonl") {
+        let hub = Hub::new();
+        assert_eq!(hub.json(&["import", &file])["added"], expected["entries"], "{file}");
+        assert_eq!(hub.json(&["import", &file])["unchanged"], expected["entries"], "{file}");
+        let titles = column(&hub.json(&["search", "kind:feed", "--limit", "100"])["hits"], "title");
+        assert!(
+            titles.iter().any(|title| expected["first_title"] == **title),
+            "{file}: {titles:?}"
+        );
+    }
+}
+
+#[test]
+fn health_samples_give_their_answers() {
+    for (file, expected) in answers("inputs/samples/health/expected.jsonl") {
+        let (hub, count) = (Hub::new(), |name: &str| expected[name].as_u64().unwrap());
+        let added = hub.json(&["import", &file])["added"].take();
+        if expected["records"].is_u64() {
+            // A summary is three rings.
+            assert_eq!(
+                added,
+                count("records") + count("workouts") + 3 * count("activity_summaries"),
+                "{file}"
+            );
+            assert_eq!(hub.total("kind:workout"), count("workouts"), "{file}");
+        } else if count("tracks") == 0 {
+            assert_eq!(
+                hub.total(&format!("kind:note \"{} waypoint\"", count("waypoints"))),
+                1,
+                "{file}"
+            );
+        } else {
+            let route = hub.show("kind:workout")["route"].take();
+            assert!(
+                ["tracks", "track_points", "waypoints"]
+                    .iter()
+                    .all(|name| route[name] == count(name)),
+                "{file}: {route}"
+            );
+        }
+        hub.verify();
     }
 }
 

@@ -68,5 +68,5 @@ pub fn measurement(name: Name, sample: Sample, feed: &mut Feed) {
 
 fn put(draft: Draft, clock: &Clock, feed: &mut Feed) -> Result<()> {
     let draft = Draft { found: Some(clock.dated(clock.now)), ..draft };
-    feed.push(&source(), 0, |parsed| parsed.put(None, Vec::new(), draft))
+    feed.put(&source(), None, draft)
 }

@@ -1,43 +1,96 @@
 //! Runs another program with a deadline and a cap on its output.
 
 use std::io::{Read, Write};
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-/// What the program printed. The error completes a sentence that starts with the program.
+/// Why a program gave nothing. It shows as the rest of a sentence that starts with the program.
+#[derive(Debug)]
+pub struct Failure {
+    reason: String,
+    /// The last line of its stderr, which may hold a secret.
+    pub complaint: String,
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.reason)
+    }
+}
+
+/// What the program printed. If it leads a process group, nothing that it started outlives it.
 pub fn run(
     command: &mut Command,
     input: &[u8],
     patience: Duration,
     limit: u64,
-) -> Result<Vec<u8>, String> {
+) -> Result<Vec<u8>, Failure> {
     let spawned =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
-    let mut child = spawned.map_err(|error| format!("could not be started: {error}"))?;
-    let (stdin, stdout) = (child.stdin.take(), child.stdout.take());
-    let (sender, printed) = mpsc::channel();
-    // Not joined: something that the program started may keep the pipe open for ever.
-    thread::spawn(move || {
-        let mut output = Vec::new();
-        let _ = stdout.map(|pipe| pipe.take(limit).read_to_end(&mut output));
-        let _ = sender.send(output);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = spawned.map_err(|error| Failure {
+        reason: format!("could not be started: {error}"),
+        complaint: String::new(),
+    })?;
+    let (stdin, start) = (child.stdin.take(), Instant::now());
+    let printed = read(child.stdout.take(), move |pipe, output| {
+        drop(pipe.take(limit + 1).read_to_end(output))
+    });
+    let complained = read(child.stderr.take(), |mut pipe, tail| {
+        while matches!((&mut pipe).take(1 << 12).read_to_end(tail), Ok(1..)) {
+            tail.drain(..tail.len().saturating_sub(1 << 12));
+        }
     });
     thread::scope(|scope| {
         scope.spawn(|| stdin.map(|mut pipe| pipe.write_all(input)));
         let output = printed.recv_timeout(patience);
-        let waited = wait_timeout::ChildExt::wait_timeout(
-            &mut child,
-            if output.is_ok() { patience } else { Duration::ZERO },
-        );
-        let _ = child.kill().and_then(|()| child.wait());
-        match (output, waited) {
-            (Ok(output), Ok(Some(status))) if status.success() => Ok(output),
-            (Ok(_), Ok(Some(status))) => Err(format!("failed ({status})")),
-            _ => Err(format!("did not finish in {} seconds", patience.as_secs())),
-        }
+        let is_whole = output.as_ref().is_ok_and(|output| output.len() as u64 <= limit);
+        let left = if is_whole { patience.saturating_sub(start.elapsed()) } else { Duration::ZERO };
+        let waited = wait_timeout::ChildExt::wait_timeout(&mut child, left);
+        end(child);
+        let reason = match (output, waited) {
+            (Ok(_), _) if !is_whole => format!("printed more than {} KB", limit >> 10),
+            (Ok(output), Ok(Some(status))) if status.success() => return Ok(output),
+            (Ok(_), Ok(Some(status))) => format!("failed ({status})"),
+            _ => format!("did not finish in {} seconds", patience.as_secs()),
+        };
+        let tail = complained.recv_timeout(Duration::from_millis(200)).unwrap_or_default();
+        Err(Failure {
+            reason,
+            complaint: String::from_utf8_lossy(&tail)
+                .trim_end()
+                .lines()
+                .last()
+                .unwrap_or_default()
+                .to_owned(),
+        })
     })
+}
+
+/// Its thread is not joined: something that the program started may keep the pipe open for ever.
+fn read<P: Send + 'static>(
+    pipe: Option<P>,
+    fill: impl FnOnce(P, &mut Vec<u8>) + Send + 'static,
+) -> Receiver<Vec<u8>> {
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        let mut bytes = Vec::new();
+        if let Some(pipe) = pipe {
+            fill(pipe, &mut bytes);
+        }
+        let _ = sender.send(bytes);
+    });
+    receiver
+}
+
+fn end(mut child: Child) {
+    #[cfg(unix)]
+    let _ = rustix::process::kill_process_group(
+        rustix::process::Pid::from_child(&child),
+        rustix::process::Signal::KILL,
+    );
+    let _ = child.kill().and_then(|()| child.wait());
 }
 
 #[cfg(all(test, unix))]
@@ -50,7 +103,9 @@ mod tests {
             run(Command::new("sh").args(["-c", line]), b"in", Duration::from_millis(millis), 100)
         };
         assert_eq!(sh("cat", 10_000).unwrap(), b"in");
-        assert!(sh("exit 3", 10_000).unwrap_err().starts_with("failed"));
-        assert!(sh("exec sleep 60", 50).unwrap_err().starts_with("did not finish"));
+        let failure = sh("echo one >&2; echo two >&2; exit 3", 10_000).unwrap_err();
+        assert_eq!((&failure.reason[..6], failure.complaint.as_str()), ("failed", "two"));
+        assert!(sh("exec sleep 60", 50).unwrap_err().reason.starts_with("did not finish"));
+        assert!(sh("exec yes", 10_000).unwrap_err().reason.starts_with("printed more"));
     }
 }

@@ -4,7 +4,10 @@ use hub::store::{Change, Original, Packed, Store};
 use hub::{Content, Draft, Format, Result, Signal};
 
 use crate::decode;
-use crate::formats::{ics, mail, markdown, todo_txt};
+use crate::formats::health::{self, auto_export, fit, fitbit, gpx};
+use crate::formats::{
+    feed, ics, json, json_lines, mail, markdown, table, todo_txt, todoist, vcard, weather,
+};
 use crate::pipeline::Feed;
 
 /// The version of the parsers. Raise it when they would read stored originals differently.
@@ -55,5 +58,17 @@ fn content(signal: &Signal, original: &Original) -> Result<Content, String> {
         Format::TodoTxt => todo_txt::read(&text()),
         Format::Checkbox => markdown::read_task(&text()),
         Format::Markdown => markdown::read_note(&decode::text(&original.bytes), &signal.title),
+        Format::Vcard => vcard::read(&text())?,
+        Format::Todoist => todoist::content(todoist::read(&original.bytes)?)?,
+        Format::Sets => table::sets::read_one(&text())?,
+        Format::AppleWorkout => health::read_apple_workout(&text())?.1,
+        Format::AutoExport => auto_export::workout(&json(&original.bytes, "stored workout")?)?.1,
+        Format::FitbitExercise => fitbit::exercise(&json(&original.bytes, "stored workout")?)?.1,
+        Format::Gpx => gpx::read(&decode::text(&original.bytes), &signal.title)?.1,
+        Format::Fit => fit::read(&original.bytes)?.1,
+        Format::Article => feed::read(&original.bytes)?,
+        Format::Weather => weather::content(weather::read(&original.bytes)?),
+        Format::Uptime => crate::sources::uptime::content(json(&original.bytes, "stored check")?),
+        Format::JsonLine => json_lines::read(&original.bytes)?,
     })
 }

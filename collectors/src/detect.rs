@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use crate::decode;
-use crate::formats::{emlx, mail, mbox, table, todo_txt};
+use crate::formats::health::{apple, auto_export, fit, fitbit};
+use crate::formats::{emlx, ics, mail, mbox, table, todo_txt, xml};
 
 /// How much of a file is looked at.
 pub const HEAD: usize = 16 << 10;
@@ -15,10 +16,26 @@ pub enum FileFormat {
     Mail,
     Emlx,
     Calendar,
+    Contacts,
     Table,
     TodoTxt,
     Note,
+    Sets,
+    AppleHealth,
+    AutoExport,
+    Fitbit,
+    Gpx,
+    Fit,
+    /// A GPX or FIT file as Strava packs it.
+    Gzip,
+    Feed,
+    Opml,
+    Todoist,
+    Weather,
+    JsonLines,
 }
+
+pub const UNKNOWN: &str = "it is in no format that hub reads; `hub import --help` lists them";
 
 pub fn detect(path: &Path, head: &[u8]) -> Result<FileFormat, String> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -27,6 +44,12 @@ pub fn detect(path: &Path, head: &[u8]) -> Result<FileFormat, String> {
     let bytes = mail::without_preamble(head);
     if head.starts_with(b"PK\x03\x04") {
         return Ok(FileFormat::Zip);
+    }
+    if fit::resembles(head) {
+        return Ok(FileFormat::Fit);
+    }
+    if head.starts_with(b"\x1f\x8b") && [".gpx", ".fit"].iter().any(|inner| stem.ends_with(inner)) {
+        return Ok(FileFormat::Gzip);
     }
     if emlx::resembles(head) {
         return Ok(FileFormat::Emlx);
@@ -43,21 +66,19 @@ pub fn detect(path: &Path, head: &[u8]) -> Result<FileFormat, String> {
         return Ok(FileFormat::Mail);
     }
     let text = decode::text(head);
-    if text
-        .trim_start()
-        .get(..15)
-        .is_some_and(|start| start.eq_ignore_ascii_case("BEGIN:VCALENDAR"))
+    if let Some(format) =
+        announced(&text).filter(|format| !is_markdown || *format == FileFormat::Calendar)
     {
-        return Ok(FileFormat::Calendar);
+        return Ok(format);
+    }
+    if fitbit::part(path).is_some() && fitbit::resembles(&text) {
+        return Ok(FileFormat::Fitbit);
     }
     let is_binary =
         text.chars().filter(|c| c.is_control() && !c.is_whitespace()).count() > 1 + text.len() / 50;
-    let is_markup =
-        ["<!doctype", "<html", "<?xml", "{\"", "[{", "begin:vcard"].iter().any(|start| {
-            text.trim_start()
-                .get(..start.len())
-                .is_some_and(|found| found.eq_ignore_ascii_case(start))
-        });
+    let is_markup = ["<!doctype", "<html", "<?xml", "{", "[{", "[\n", "[\r"]
+        .iter()
+        .any(|start| starts(&text, start));
     let is_task_list = ["todo", "done"]
         .iter()
         .any(|word| stem.split(|c: char| !c.is_alphabetic()).any(|part| part == *word));
@@ -68,8 +89,9 @@ pub fn detect(path: &Path, head: &[u8]) -> Result<FileFormat, String> {
         "tgz" | "gz" | "tar" => {
             Err("hub reads zip files, and no other archive; unpack it first".into())
         }
-        "ics" | "ical" => {
-            Err("it is no calendar, as it does not start with BEGIN:VCALENDAR; export it again"
+        "ics" | "ical" => Err(ics::NO_CALENDAR.into()),
+        "vcf" => {
+            Err("it is no address book, as it does not start with BEGIN:VCARD; export it again"
                 .into())
         }
         _ if bytes.starts_with(b"From ") && !bytes.contains(&b'\n') && bytes.contains(&b'\r') => {
@@ -79,9 +101,10 @@ pub fn detect(path: &Path, head: &[u8]) -> Result<FileFormat, String> {
         "mbox" => {
             Err("it is no mbox, as it does not start with a `From ` line; export it again".into())
         }
-        _ if is_binary => Err(unknown()),
+        _ if is_binary => Err(UNKNOWN.into()),
         _ if is_markdown => Ok(FileFormat::Note),
-        _ if is_markup => Err(unknown()),
+        _ if is_markup => Err(UNKNOWN.into()),
+        _ if table::sets::resembles(&text) => Ok(FileFormat::Sets),
         "csv" | "tsv" => Ok(FileFormat::Table),
         _ if table::resembles(&text) => Ok(FileFormat::Table),
         _ if text.contains("- [ ] ") || text.contains("- [x] ") => Ok(FileFormat::Note),
@@ -89,12 +112,35 @@ pub fn detect(path: &Path, head: &[u8]) -> Result<FileFormat, String> {
         _ if todo_txt::resembles(&text) => Ok(FileFormat::TodoTxt),
         "txt" | "text" | "" => Ok(FileFormat::Note),
         _ if text.starts_with("# ") && text.contains("\n\n") => Ok(FileFormat::Note),
-        _ => Err(unknown()),
+        _ => Err(UNKNOWN.into()),
     }
 }
 
-fn unknown() -> String {
-    "it is in no format that hub reads: mbox, Maildir, .eml, .emlx, ICS, todo.txt, Markdown, or a CSV of dated numbers".into()
+fn starts(text: &str, start: &str) -> bool {
+    text.trim_start().get(..start.len()).is_some_and(|found| found.eq_ignore_ascii_case(start))
+}
+
+/// The formats that say what they are.
+fn announced(text: &str) -> Option<FileFormat> {
+    let first_line = text.trim_start().lines().next().unwrap_or_default();
+    let is_record = |line: serde_json::Value| {
+        ["metric", "title", "text"].iter().any(|field| line[field].is_string())
+    };
+    Some(match xml::root(text).as_deref() {
+        _ if apple::resembles(text) => FileFormat::AppleHealth,
+        Some("gpx") => FileFormat::Gpx,
+        Some("rss" | "feed" | "rdf") => FileFormat::Feed,
+        Some("opml") => FileFormat::Opml,
+        _ if starts(text, "BEGIN:VCALENDAR") => FileFormat::Calendar,
+        _ if starts(text, "BEGIN:VCARD") => FileFormat::Contacts,
+        _ if !starts(text, "{") => return None,
+        _ if text.contains("jsonfeed.org") => FileFormat::Feed,
+        _ if text.contains("\"daily_units\"") => FileFormat::Weather,
+        _ if text.contains("\"full_sync\"") => FileFormat::Todoist,
+        _ if auto_export::resembles(text) => FileFormat::AutoExport,
+        _ if serde_json::from_str(first_line).is_ok_and(is_record) => FileFormat::JsonLines,
+        _ => return None,
+    })
 }
 
 #[cfg(test)]

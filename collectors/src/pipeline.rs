@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::derive::DERIVATION;
+use crate::formats::Item;
 
 /// A batch is what a capture may have to wait for, and what a kill can undo.
 const BATCH_JOBS: usize = 2000;
@@ -67,6 +68,17 @@ impl Parsed {
         }
     }
 
+    /// Reads an item of a calendar or address book, and puts it at `locator`.
+    pub fn put_item(&mut self, locator: String, labels: Vec<String>, item: Item) {
+        match item.draft() {
+            Ok((draft, oddities)) => {
+                oddities.into_iter().for_each(|oddity| self.warn(oddity));
+                self.put(Some(locator), labels, draft);
+            }
+            Err(reason) => self.fail(reason),
+        }
+    }
+
     pub fn fail(&mut self, reason: String) {
         self.failed.push(reason);
     }
@@ -111,6 +123,28 @@ impl Feed {
         }
         self.batch.items.push((Arc::clone(source), Box::new(job)));
         self.bytes += bytes;
+        Ok(())
+    }
+
+    pub fn put(
+        &mut self,
+        source: &Arc<Source>,
+        locator: Option<String>,
+        draft: Draft,
+    ) -> Result<()> {
+        self.push(source, draft.raw.len(), |parsed| parsed.put(locator, Vec::new(), draft))
+    }
+
+    /// Replaces what a source holds with the `items` of a complete listing.
+    pub fn snapshot(&mut self, source: &Arc<Source>, items: Vec<Item>) -> Result<()> {
+        // An item that has become unreadable is still listed, so its last good version stays.
+        let listing = items.iter().map(|item| item.locator.clone()).collect();
+        for item in items {
+            self.push(source, item.text.len(), |parsed| {
+                parsed.put_item(item.locator.clone(), Vec::new(), item)
+            })?;
+        }
+        self.change(source, Change::Retain(listing));
         Ok(())
     }
 

@@ -2,14 +2,17 @@
 
 use std::ops::Range;
 
-use jiff::Timestamp;
 use jiff::civil::Date;
+use jiff::{Timestamp, ToSpan};
 use serde::Serialize;
 
-use crate::calendar::Time;
+use crate::calendar::{Instance, Time};
+use crate::people::Contact;
 use crate::store::Store;
-use crate::{Clock, Details, Error, Id, Kind, Result};
+use crate::{Clock, Details, Error, Id, Key, Kind, Result, Signal};
 
+/// Free time is listed for this many days.
+const MOST_FREE_DAYS: usize = 366;
 /// The most occurrences in one answer: a busy calendar's whole lifetime.
 const MOST_OCCURRENCES: usize = 500_000;
 
@@ -25,8 +28,12 @@ pub struct Occurrence {
     pub all_day: bool,
     /// Whether it overlaps another timed occurrence.
     pub conflict: bool,
+    /// False if its calendar shows it as free.
+    pub busy: bool,
     #[serde(skip)]
     pub span: Range<Timestamp>,
+    #[serde(skip)]
+    signal: Key,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -37,6 +44,40 @@ pub enum Edge {
 }
 
 impl Occurrence {
+    fn new(
+        signal: &Signal,
+        title: String,
+        all_day: bool,
+        span: Range<Timestamp>,
+        clock: &Clock,
+    ) -> Self {
+        let edge =
+            |at: Timestamp| if all_day { Edge::Day(clock.local(at).date()) } else { Edge::At(at) };
+        Self {
+            id: signal.id,
+            uid: signal.id.to_string(),
+            title,
+            location: String::new(),
+            start: edge(span.start),
+            end: edge(span.end),
+            all_day,
+            conflict: false,
+            busy: false,
+            span,
+            signal: signal.key,
+        }
+    }
+
+    /// Where it sorts. Copies of one event have the same.
+    fn place(&self) -> (Timestamp, bool, Timestamp, &str) {
+        (self.span.start, !self.all_day, self.span.end, &self.title)
+    }
+
+    /// A conference of several days is a background to meetings, not a clash with them.
+    fn is_meeting(&self) -> bool {
+        let seconds = self.span.start.duration_until(self.span.end).as_secs();
+        self.busy && !self.all_day && (1..12 * 3600).contains(&seconds)
+    }
     /// Whether any of it falls on `day`.
     pub fn touches(&self, day: Date, clock: &Clock) -> bool {
         let midnight = clock.start_of(day);
@@ -60,62 +101,105 @@ impl Occurrence {
     }
 }
 
-/// The occurrences that overlap `days`, in order, without those the owner declined.
+/// The occurrences and birthdays that overlap `days`, in order, without those the owner declined.
+/// `owner` gives the owner's addresses, and is only called if somebody has declined something.
 pub fn occurrences(
     store: &Store,
     days: Range<Date>,
     clock: &Clock,
-    owner: &[String],
+    owner: impl Fn() -> Result<Vec<String>>,
 ) -> Result<Vec<Occurrence>> {
     let range = clock.start_of(days.start)..clock.start_of(days.end);
-    let mut found = Vec::new();
-    for signal in store.current(Kind::Event, range.start.as_second())? {
+    let (mut found, mut addresses) = (birthdays(store, &days, &range, clock)?, None);
+    for signal in store.current(Kind::Event, &range)? {
         let Details::Event(series) = &signal.details else { continue };
-        for instance in series.instances(&range, clock) {
-            if instance.entry.declined_by.iter().any(|address| owner.contains(address)) {
+        for Instance { entry, start, span } in series.instances(&range, clock) {
+            if !entry.declined_by.is_empty() && addresses.is_none() {
+                addresses = Some(owner()?);
+            }
+            if addresses.iter().flatten().any(|address| entry.declined_by.contains(address)) {
                 continue;
             }
-            let all_day = matches!(instance.start, Time::Day(_));
-            let edge = |at: Timestamp| {
-                if all_day { Edge::Day(clock.local(at).date()) } else { Edge::At(at) }
-            };
             found.push(Occurrence {
-                id: signal.id,
                 uid: series.uid.clone(),
-                title: instance.entry.title.clone(),
-                location: instance.entry.location.clone(),
-                start: edge(instance.span.start),
-                end: edge(instance.span.end),
-                all_day,
-                conflict: false,
-                span: instance.span,
+                location: entry.location.clone(),
+                busy: !entry.transparent,
+                ..Occurrence::new(
+                    &signal,
+                    entry.title.clone(),
+                    matches!(start, Time::Day(_)),
+                    span,
+                    clock,
+                )
             });
         }
-        if found.len() > MOST_OCCURRENCES {
-            return Err(Error::Refused(format!(
-                "these days hold more than {MOST_OCCURRENCES} occurrences; ask for fewer days"
-            )));
-        }
+        check_size(&found)?;
     }
-    found.sort_by(|a, b| {
-        (a.span.start, !a.all_day, a.span.end, &a.uid).cmp(&(
-            b.span.start,
-            !b.all_day,
-            b.span.end,
-            &b.uid,
-        ))
-    });
+    found.sort_by(|a, b| (a.place(), &a.uid).cmp(&(b.place(), &b.uid)));
+    let mut found = without_copies(store, found)?;
     mark_conflicts(&mut found);
     Ok(found)
 }
 
+fn check_size(found: &[Occurrence]) -> Result<()> {
+    if found.len() > MOST_OCCURRENCES {
+        return Err(Error::Refused(format!(
+            "these days hold more than {MOST_OCCURRENCES} occurrences; ask for fewer days"
+        )));
+    }
+    Ok(())
+}
+
+fn birthdays(
+    store: &Store,
+    days: &Range<Date>,
+    range: &Range<Timestamp>,
+    clock: &Clock,
+) -> Result<Vec<Occurrence>> {
+    let mut found = Vec::new();
+    for signal in store.current(Kind::Person, range)? {
+        let Details::Person(Contact { birthday: Some(birthday), .. }) = &signal.details else {
+            continue;
+        };
+        let years = days.start.year()..=days.end.year();
+        for day in years.filter_map(|year| birthday.in_year(year)).filter(|day| days.contains(day))
+        {
+            let title = match birthday.age(day) {
+                Some(age) => format!("Birthday: {} ({age})", signal.title),
+                None => format!("Birthday: {}", signal.title),
+            };
+            let span = clock.start_of(day)..clock.start_of(day.tomorrow().unwrap_or(day));
+            found.push(Occurrence::new(&signal, title, true, span, clock));
+        }
+        check_size(&found)?;
+    }
+    Ok(found)
+}
+
+/// Shared and published calendars give their copy of an event a UID of its own. Alike events of
+/// one source are the owner's doing, and stay.
+fn without_copies(store: &Store, sorted: Vec<Occurrence>) -> Result<Vec<Occurrence>> {
+    let mut kept: Vec<Occurrence> = Vec::with_capacity(sorted.len());
+    let mut first_alike = 0;
+    for next in sorted {
+        if kept.last().is_none_or(|last| last.place() != next.place()) {
+            first_alike = kept.len();
+        } else if kept[first_alike].signal != next.signal {
+            let (first, other) =
+                (store.places(kept[first_alike].signal)?, store.places(next.signal)?);
+            if !first.0.iter().any(|one| other.0.iter().any(|another| one.source == another.source))
+            {
+                continue;
+            }
+        }
+        kept.push(next);
+    }
+    Ok(kept)
+}
+
 fn mark_conflicts(sorted: &mut [Occurrence]) {
-    // A conference of several days is a background to meetings, not a clash with them.
-    let is_meeting = |o: &Occurrence| {
-        !o.all_day && (1..12 * 3600).contains(&o.span.start.duration_until(o.span.end).as_secs())
-    };
     let mut ends_last: Option<&mut Occurrence> = None;
-    for next in sorted.iter_mut().filter(|o| is_meeting(o)) {
+    for next in sorted.iter_mut().filter(|next| next.is_meeting()) {
         if let Some(earlier) = &mut ends_last
             && earlier.span.end > next.span.start
         {
@@ -126,4 +210,57 @@ fn mark_conflicts(sorted: &mut [Occurrence]) {
             ends_last = Some(next);
         }
     }
+}
+
+/// Meetings that overlap each other, and the time that they cover together.
+#[derive(Clone, Debug, Serialize)]
+pub struct Conflict {
+    pub start: Timestamp,
+    pub end: Timestamp,
+    pub ids: Vec<Id>,
+    pub titles: Vec<String>,
+}
+
+pub fn conflicts(sorted: &[Occurrence]) -> Vec<Conflict> {
+    let mut conflicts: Vec<Conflict> = Vec::new();
+    for Occurrence { id, title, span, .. } in sorted.iter().filter(|next| next.conflict) {
+        match conflicts.last_mut().filter(|last| last.end > span.start) {
+            Some(last) => {
+                last.end = last.end.max(span.end);
+                last.ids.push(*id);
+                last.titles.push(title.clone());
+            }
+            None => conflicts.push(Conflict {
+                start: span.start,
+                end: span.end,
+                ids: vec![*id],
+                titles: vec![title.clone()],
+            }),
+        }
+    }
+    conflicts
+}
+
+/// The gaps of half an hour or more that are still to come within each day's `hours`.
+pub fn free_time(
+    sorted: &[Occurrence],
+    days: Range<Date>,
+    hours: [jiff::civil::Time; 2],
+    clock: &Clock,
+) -> Vec<Range<Timestamp>> {
+    let takes_time = |next: &&Occurrence| next.busy && !next.all_day && !next.span.is_empty();
+    let mut busy = sorted.iter().filter(takes_time).map(|next| &next.span).peekable();
+    let (mut free, mut from) = (Vec::new(), clock.now);
+    let coming = days.start.max(clock.today()).series(1.day()).take_while(|day| *day < days.end);
+    for day in coming.take(MOST_FREE_DAYS) {
+        let [opens, closes] = hours.map(|time| clock.instant(day.to_datetime(time)));
+        from = from.max(opens);
+        while let Some(next) = busy.next_if(|next| next.start < closes) {
+            free.push(from..next.start);
+            from = from.max(next.end);
+        }
+        free.push(from..closes);
+    }
+    free.retain(|gap| gap.start.duration_until(gap.end).as_mins() >= 30);
+    free
 }

@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use crate::agenda::{self, Occurrence};
 use crate::attention::{self, Item};
-use crate::metric::{Combine, Day};
+use crate::metric::{Day, Units};
 use crate::store::{Stale, Store};
 use crate::tasks::{self, OpenTask};
-use crate::{Clock, Kind, Result, metric};
+use crate::{Clock, Kind, Result, uptime, weather};
 
 /// How many days of a metric make up the owner's usual.
 const USUAL_DAYS: i64 = 14;
@@ -27,11 +27,15 @@ pub struct Briefing {
     pub upcoming: Vec<Occurrence>,
     pub tasks: Vec<OpenTask>,
     pub health: Vec<Reading>,
+    /// Today, in each place.
+    pub weather: Vec<weather::Place>,
     /// How many recent mails were judged.
     pub checked: usize,
     /// The date of the newest mail, which is all that an imported archive can vouch for.
     pub newest_mail: Option<Timestamp>,
     pub stale: Vec<Stale>,
+    #[serde(skip)]
+    pub units: Units,
 }
 
 /// A metric's latest value beside its usual one.
@@ -44,15 +48,8 @@ pub struct Reading {
     /// The median of the days before.
     pub usual: Option<f64>,
     pub days: Vec<Day>,
-}
-
-impl Reading {
-    pub fn display(&self, value: f64) -> String {
-        metric::display(
-            if value.abs() >= 1000.0 { value.round() } else { (value * 10.0).round() / 10.0 },
-            self.unit.as_deref(),
-        )
-    }
+    #[serde(skip)]
+    pub given_unit: Option<String>,
 }
 
 impl Briefing {
@@ -60,17 +57,16 @@ impl Briefing {
         store: &Store,
         clock: &Clock,
         addresses: &[String],
+        units: Units,
         stale: Vec<Stale>,
     ) -> Result<Self> {
         let _frozen = store.freeze()?;
         let today = clock.today();
         let attention = attention::judge(store, clock, addresses)?;
-        let week = agenda::occurrences(
-            store,
-            today..today.saturating_add(7.days()),
-            clock,
-            &attention.owner,
-        )?;
+        let week =
+            agenda::occurrences(store, today..today.saturating_add(7.days()), clock, || {
+                Ok(attention.owner.clone())
+            })?;
         let (agenda, upcoming) =
             week.into_iter().partition(|occurrence| occurrence.touches(today, clock));
         Ok(Self {
@@ -81,6 +77,8 @@ impl Briefing {
             upcoming,
             tasks: tasks::pressing(store, clock)?,
             health: readings(store, today)?,
+            weather: weather::places(store, today..today.saturating_add(1.day()))?,
+            units,
             checked: attention.checked,
             newest_mail: store.newest_date(Kind::Mail, clock.now)?,
             stale,
@@ -121,13 +119,12 @@ impl Stale {
 /// The metrics with a value in the last three days.
 fn readings(store: &Store, today: Date) -> Result<Vec<Reading>> {
     let mut readings = Vec::new();
-    for metric in store.metrics()? {
+    for metric in store.metrics()?.into_iter().filter(|metric| !uptime::is_metric(&metric.name)) {
         let mut days = store.metric_days(
             &metric,
             today.saturating_sub(USUAL_DAYS.days())..today.saturating_add(1.day()),
         )?;
-        // Today's steps are not all in yet, and would look like a bad day. Last night's sleep is.
-        if metric.combine == Combine::Sum && metric.name != "sleep" && days.len() > 1 {
+        if metric.grows_all_day() && days.len() > 1 {
             days.retain(|day| day.date < today);
         }
         let Some((latest, before)) =
@@ -141,6 +138,7 @@ fn readings(store: &Store, today: Date) -> Result<Vec<Reading>> {
         readings.push(Reading {
             name: metric.name,
             unit: metric.unit,
+            given_unit: metric.given_unit,
             date: latest.date,
             value: latest.value,
             usual,

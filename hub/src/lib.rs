@@ -13,16 +13,20 @@ pub mod label;
 pub mod mail;
 pub mod metric;
 pub mod mirror;
+pub mod people;
 pub mod quotes;
 mod signal;
 pub mod store;
 pub mod tasks;
 pub mod text;
+pub mod uptime;
+pub mod weather;
+pub mod workouts;
 
-pub use clock::Clock;
+pub use clock::{Clock, Trip, week_of};
 pub use error::{AtPath, Error, Result};
 pub use id::{Digest, Id};
 pub use join::join;
 pub use signal::{
-    Attached, Body, Content, Dated, Details, Draft, Format, Key, Kind, Link, Seq, Signal,
+    Article, Attached, Body, Content, Dated, Details, Draft, Format, Key, Kind, Link, Seq, Signal,
 };

@@ -1,4 +1,4 @@
-//! A signal is one thing in the owner's life: a mail, an event series, a task or a note.
+//! A signal is one thing in the owner's life: a mail, an event series, a task, a workout.
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
@@ -7,7 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::calendar::Series;
 use crate::mail::Mail;
+use crate::people::Contact;
 use crate::tasks::Task;
+use crate::uptime::Uptime;
+use crate::weather::Month;
+use crate::workouts::Workout;
 use crate::{Digest, Id};
 
 /// A row's number in the store. It means nothing outside one home.
@@ -22,6 +26,11 @@ pub enum Kind {
     Event,
     Task,
     Note,
+    Person,
+    Workout,
+    Feed,
+    Weather,
+    Uptime,
 }
 
 impl Kind {
@@ -31,6 +40,11 @@ impl Kind {
             Self::Event => "event",
             Self::Task => "task",
             Self::Note => "note",
+            Self::Person => "person",
+            Self::Workout => "workout",
+            Self::Feed => "feed",
+            Self::Weather => "weather",
+            Self::Uptime => "uptime",
         }
     }
 }
@@ -44,6 +58,18 @@ pub enum Format {
     TodoTxt,
     Checkbox,
     Markdown,
+    Vcard,
+    Todoist,
+    Sets,
+    AppleWorkout,
+    AutoExport,
+    FitbitExercise,
+    Gpx,
+    Fit,
+    Article,
+    Weather,
+    Uptime,
+    JsonLine,
 }
 
 /// An instant with the offset it was written in, so the mirror needs no time zone setting.
@@ -69,7 +95,24 @@ pub enum Details {
     Mail(Mail),
     Event(Series),
     Task(Task),
+    /// The owner's own Markdown.
     Note,
+    /// A note that others may have written, in which nothing is markup.
+    Text,
+    Person(Contact),
+    Workout(Workout),
+    Feed(Article),
+    Weather(Month),
+    Uptime(Uptime),
+}
+
+/// An entry of a feed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Article {
+    /// The feed's title.
+    pub feed: String,
+    pub author: Option<String>,
+    pub url: Option<String>,
 }
 
 impl Details {
@@ -78,7 +121,12 @@ impl Details {
             Self::Mail(_) => Kind::Mail,
             Self::Event(_) => Kind::Event,
             Self::Task(_) => Kind::Task,
-            Self::Note => Kind::Note,
+            Self::Note | Self::Text => Kind::Note,
+            Self::Person(_) => Kind::Person,
+            Self::Workout(_) => Kind::Workout,
+            Self::Feed(_) => Kind::Feed,
+            Self::Weather(_) => Kind::Weather,
+            Self::Uptime(_) => Kind::Uptime,
         }
     }
 }
@@ -89,6 +137,12 @@ pub struct Body {
     pub text: String,
     /// Links that HTML hid behind words. They are not text, so they are not searched.
     pub links: Vec<Link>,
+}
+
+impl From<String> for Body {
+    fn from(text: String) -> Self {
+        Self { text, links: Vec::new() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -179,7 +233,7 @@ impl Signal {
         }
     }
 
-    /// In a word or two: "removed", "done", "due 2025-03-20", "repeats", or nothing.
+    /// In a word or two: "removed", "done", "due 2025-03-20", "repeats", where it is from, or nothing.
     pub fn state(&self) -> String {
         match &self.details {
             _ if self.removed => "removed".into(),
@@ -193,6 +247,8 @@ impl Signal {
             {
                 "repeats".into()
             }
+            Details::Feed(article) => article.feed.clone(),
+            Details::Weather(_) => crate::weather::CREDIT.into(),
             _ => String::new(),
         }
     }

@@ -138,6 +138,13 @@ pub fn count(amount: usize, noun: &str) -> String {
     format!("{} {noun}{}", number(amount as f64), if amount == 1 { "" } else { "s" })
 }
 
+/// The `parts` that are not empty, with `between` between them.
+pub fn listed(parts: impl IntoIterator<Item = impl Into<String>>, between: &str) -> String {
+    let parts: Vec<String> =
+        parts.into_iter().map(Into::into).filter(|part| !part.is_empty()).collect();
+    parts.join(between)
+}
+
 /// `text` with a capital first letter.
 pub fn capitalize(text: &str) -> String {
     let mut chars = text.chars();

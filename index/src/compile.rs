@@ -190,6 +190,8 @@ impl<'a> Compiler<'a> {
                     "email" | "message" => "mail",
                     "calendar" => "event",
                     "todo" => "task",
+                    "contact" | "people" => "person",
+                    "article" => "feed",
                     kind => kind,
                 }
             )),

@@ -14,7 +14,7 @@ pub const SPLITTER: &str = "words";
 pub const KEY: &str = "key";
 pub const SEQ: &str = "seq";
 pub const DATE: &str = "date";
-/// On what a search leaves out unless it asks: Spam, Trash, and events and tasks that were deleted.
+/// On what a search leaves out unless it asks: Spam, Trash, and whatever else but mail was deleted.
 pub const SET_ASIDE: &str = "set-aside";
 
 pub struct Fields {
@@ -114,9 +114,21 @@ pub fn document(signal: &Signal, body: &str, attached: &str, places: &Places) ->
         }
         Details::Task(task) => {
             tags.push(if task.done { "is:done" } else { "is:open" }.to_owned());
-            tags.extend(task.tags.iter().map(|tag| label_tag(tag)));
+            tags.extend(task.tags.iter().chain(&task.project).map(|tag| label_tag(tag)));
+            for name in
+                task.tags.iter().chain(&task.project).filter(|name| !signal.title.contains(*name))
+            {
+                document.add_text(fields.body, name);
+            }
         }
-        Details::Event(_) | Details::Note => {}
+        Details::Feed(article) => {
+            article
+                .author
+                .iter()
+                .chain([&article.feed])
+                .for_each(|name| document.add_text(fields.from, name));
+        }
+        _ => {}
     }
     tags.iter().for_each(|tag| document.add_text(fields.tag, tag));
     document

@@ -3,8 +3,9 @@
 use hub::agenda::Occurrence;
 use hub::attention::{Item, Reason};
 use hub::briefing::{Briefing, Reading};
+use hub::metric::Units;
 use hub::tasks::OpenTask;
-use hub::{Clock, Id, text};
+use hub::{Clock, Id, text, weather};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -21,6 +22,10 @@ pub struct BriefingView {
     pub date: String,
     pub headline: String,
     pub stale: Vec<String>,
+    /// A line for each place.
+    pub weather: Vec<String>,
+    /// The words and the link that must go with the weather.
+    pub weather_credit: [&'static str; 2],
     /// The appointment under way, or else today's next one.
     pub next: Option<EventView>,
     pub needs_you: Listed<ItemView>,
@@ -99,19 +104,33 @@ impl BriefingView {
             date: briefing.date.strftime("%A, %-d %B").to_string(),
             headline: briefing.headline(clock),
             stale: briefing.stale.iter().map(|stale| stale.describe(clock)).collect(),
+            weather: briefing
+                .weather
+                .iter()
+                .filter_map(|place| {
+                    Some(format!(
+                        "{}: {}",
+                        place.place,
+                        place.days.first()?.describe(&briefing.units)
+                    ))
+                })
+                .collect(),
+            weather_credit: [weather::CREDIT, weather::CREDIT_URL],
             next: briefing.agenda.iter().find(is_next).map(|next| event(next, clock)),
             needs_you: listed(&briefing.needs_you, MOST_ITEMS, |one| item(one, clock)),
             today: listed(&briefing.agenda, MOST_ITEMS, |one| event(one, clock)),
             waiting: listed(&briefing.waiting, MOST_ITEMS, |one| item(one, clock)),
             tasks: listed(&tasks, MOST_TASKS, |one| task(one, clock)),
-            health: listed(&briefing.health, MOST_READINGS, |one| reading(one, clock)),
+            health: listed(&briefing.health, MOST_READINGS, |one| {
+                reading(one, &briefing.units, clock)
+            }),
             upcoming: listed(&briefing.upcoming, MOST_UPCOMING, |one| event(one, clock)),
             basis: briefing.basis(clock),
             made: clock.now,
             made_at: clock.local(clock.now).strftime("%H:%M").to_string(),
             expires: clock.start_of(briefing.date.tomorrow().unwrap_or(briefing.date)),
-            zone: clock.zone.iana_name().unwrap_or("local").to_owned(),
-            utc_offset_minutes: clock.zone.to_offset(clock.now).seconds() / 60,
+            zone: clock.zone().iana_name().unwrap_or("local").to_owned(),
+            utc_offset_minutes: clock.zone().to_offset(clock.now).seconds() / 60,
         }
     }
 }
@@ -156,17 +175,19 @@ fn task(task: &OpenTask, clock: &Clock) -> TaskView {
     TaskView { id: task.id, title: text::shorten(&task.title, 140), due, overdue: task.overdue }
 }
 
-fn reading(reading: &Reading, clock: &Clock) -> ReadingView {
+fn reading(reading: &Reading, units: &Units, clock: &Clock) -> ReadingView {
+    let display =
+        |value| units.display(value, reading.unit.as_deref(), reading.given_unit.as_deref());
     let points = chart::points(&reading.days);
     ReadingView {
         name: text::capitalize(&reading.name.replace('-', " ")),
-        value: reading.display(reading.value),
+        value: display(reading.value),
         when: if reading.name == "sleep" && reading.date == clock.today() {
             "last night".into()
         } else {
             clock.name_day(reading.date)
         },
-        usual: reading.usual.map(|usual| reading.display(usual)),
+        usual: reading.usual.map(display),
         line: points.iter().map(|(x, y)| format!("{x},{y}")).collect::<Vec<_>>().join(" "),
         dot: points.last().copied().filter(|_| points.len() > 1),
     }

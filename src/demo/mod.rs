@@ -5,22 +5,57 @@ use std::path::Path;
 use anyhow::{Context as _, Result};
 use hub::{Clock, files};
 use jiff::{Span, ToSpan};
+use serde_json::json;
+use toml_edit::DocumentMut;
 
 pub const OWNER: &str = "mira@example.org";
 
-const FILES: [(&str, &str); 5] = [
-    ("mail.mbox", include_str!("mail.mbox")),
+/// Those in `exports` are imported once, and [`SOURCES`] read the others.
+const FILES: [(&str, &str); 13] = [
+    ("exports/mail.mbox", include_str!("mail.mbox")),
+    ("exports/contacts.vcf", include_str!("contacts.vcf")),
+    ("exports/todoist.json", include_str!("todoist.json")),
+    ("exports/health.csv", include_str!("health.csv")),
+    ("exports/export.xml", include_str!("export.xml")),
+    ("exports/strong.csv", include_str!("strong.csv")),
+    ("exports/walk.gpx", include_str!("walk.gpx")),
+    ("exports/Harbourside.json", include_str!("weather.json")),
     ("calendar.ics", include_str!("calendar.ics")),
-    ("todo.txt", include_str!("todo.txt")),
-    ("health.csv", include_str!("health.csv")),
-    ("Island trip.md", include_str!("trip.md")),
+    ("notes/todo.txt", include_str!("todo.txt")),
+    ("notes/Island trip.md", include_str!("trip.md")),
+    ("feed.xml", include_str!("feed.xml")),
+    ("portfolio.jsonl", include_str!("portfolio.jsonl")),
+];
+
+/// Each one's name, its kind, and its path among the files. None needs a network.
+const SOURCES: [(&str, &str, &str); 5] = [
+    ("calendar", "ics", "calendar.ics"),
+    ("notes", "notes", "notes"),
+    ("type-and-tide", "feed", "feed.xml"),
+    ("drop", "drop", "drop"),
+    ("portfolio", "command", "portfolio.jsonl"),
 ];
 
 pub fn write(folder: &Path, clock: &Clock) -> Result<()> {
-    files::create_folder(folder)?;
+    ["exports", "notes", "drop"]
+        .iter()
+        .try_for_each(|name| files::create_folder(&folder.join(name)))?;
     FILES.iter().try_for_each(|(name, text)| {
         Ok(files::replace(&folder.join(name), dated(text, clock)?.as_bytes())?)
     })
+}
+
+pub fn add_sources(folder: &Path, document: &mut DocumentMut) -> Result<()> {
+    for (name, kind, path) in SOURCES {
+        let entry = match kind {
+            "command" => {
+                json!({ "kind": kind, "command": format!("cat {path}"), "folder": folder })
+            }
+            _ => json!({ "kind": kind, "path": folder.join(path) }),
+        };
+        crate::config::put_source(document, name, &serde_json::from_value(entry)?)?;
+    }
+    Ok(())
 }
 
 /// Fills in each `{{-3d %F}}`: a span from now, and a strftime format or the name of one.
@@ -39,7 +74,7 @@ fn dated(template: &str, clock: &Clock) -> Result<String> {
         let span: Span = if span == "today" { 0.days() } else { span.parse()? };
         out += &format!(
             "{}{rest}",
-            clock.now.to_zoned_datetime(clock.zone.clone()).checked_add(span)?.strftime(format)
+            clock.now.to_zoned_datetime(clock.zone().clone()).checked_add(span)?.strftime(format)
         );
     }
     Ok(out)

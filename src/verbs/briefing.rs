@@ -21,7 +21,8 @@ impl Verb for Brief {
         Ok(Briefing::gather(
             context.store()?,
             context.clock()?,
-            &context.config()?.addresses,
+            &context.config()?.owner(),
+            context.units()?,
             context.stale()?,
         )?)
     }
@@ -31,6 +32,10 @@ impl Outcome for Briefing {
     fn show(&self, screen: &mut Screen<'_>) {
         let view = BriefingView::new(self, screen.clock);
         screen.heading(&format!("{}: {}", view.date, view.headline));
+        view.weather.iter().for_each(|line| screen.line(line));
+        if !view.weather.is_empty() {
+            screen.line(dim(view.weather_credit.join(": ")));
+        }
         section(screen, "Needs you", &view.needs_you, items);
         section(screen, "Today", &view.today, |screen, events| {
             screen.table("  ", events.iter().map(|one| event("", one)), &[])

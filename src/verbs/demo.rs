@@ -7,7 +7,9 @@ use super::import::Import;
 use super::init::Init;
 use super::render::Render;
 use super::serve::{Serve, Serving};
+use super::sync::Sync;
 use crate::Context;
+use crate::config::Config;
 use crate::home::Home;
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
@@ -25,7 +27,7 @@ register!(Demo);
 pub struct Built {
     home: PathBuf,
     site: PathBuf,
-    /// The ordinary files that were imported.
+    /// The ordinary files that were read.
     files: PathBuf,
     #[serde(flatten)]
     serving: Option<Serving>,
@@ -42,11 +44,15 @@ impl Verb for Demo {
         let context = Context::new(Home::at(&home)?, owners.fixed_now);
         Init { zone: None, address: vec![crate::demo::OWNER.into()] }.run(&context)?;
         crate::demo::write(&files, context.clock()?)?;
-        let report = Import { paths: vec![files.clone()], ..Import::default() }.run(&context)?;
+        Config::edit(&context.home, |document| crate::demo::add_sources(&files, document))?;
+        let context = Context::new(context.home, owners.fixed_now);
+        let imported =
+            Import { paths: vec![files.join("exports")], ..Import::default() }.run(&context)?;
+        let synced = Sync::default().run(&context)?;
         anyhow::ensure!(
-            report.succeeded(),
-            "the demo's files could not be imported: {:?}",
-            report.failed
+            imported.succeeded() && synced.succeeded(),
+            "the demo's files could not be read: {}",
+            serde_json::json!([imported, synced])
         );
         let site = Render {}.run(&context)?.site;
         let serving = (!self.no_serve).then(|| Serve::default().run(&context)).transpose()?;
@@ -63,7 +69,8 @@ impl Outcome for Built {
         ));
         screen.heading("Look around, in another terminal");
         screen.line(format!("  export HUB_HOME={}", self.home.display()));
-        for example in ["briefing", "search ferry", "agenda", "metrics sleep"] {
+        for example in ["briefing", "search ferry", "agenda", "tasks", "workouts", "metrics sleep"]
+        {
             screen.line(format!("  {program} {example}"));
         }
         screen.line("  ls -R $HUB_HOME/mirror");

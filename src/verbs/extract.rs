@@ -69,6 +69,6 @@ impl Outcome for Extracted {
     }
 
     fn succeeded(&self) -> bool {
-        self.report.succeeded()
+        self.report.failed.is_empty()
     }
 }

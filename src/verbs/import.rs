@@ -4,19 +4,24 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use collectors::formats::table::{DateOrder, DecimalMark, Options};
 use collectors::pipeline::Report;
+use hub::metric::Unit;
 
 use crate::Context;
 use crate::intake::{show_problems, summary, take_in};
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
 
-/// Take in files and folders: mail, calendars, task lists, notes and CSVs of dated numbers
+/// Take in files and folders: mail, calendars, people, tasks, notes, health and feeds
 ///
 /// The format is told from the content. Importing again adds only what is new, and an import that
 /// was interrupted goes on where it stopped.
+///
+/// It reads mbox, Maildir, .eml and .emlx; ICS and vCard; todo.txt and Markdown; Apple Health,
+/// Health Auto Export, Fitbit, Strong, Hevy, GPX, FIT and any CSV of dated numbers; RSS, Atom, JSON
+/// Feed and OPML; JSON lines; and zip files such as a Google Takeout.
 #[derive(clap::Args, Default)]
 pub struct Import {
-    /// An mbox, Takeout zip, Maildir, .eml, .emlx, ICS, todo.txt, Markdown or CSV file, or a folder
+    /// A file or a folder
     #[arg(value_name = "PATH", required = true)]
     pub paths: Vec<PathBuf>,
     /// How to read a CSV's 01/02/2025, if none of its rows settles that
@@ -25,8 +30,22 @@ pub struct Import {
     /// How to read a CSV's 1.234, if none of its rows settles that
     #[arg(long, value_name = "MARK", value_parser = either(("point", DecimalMark::Point), ("comma", DecimalMark::Comma)))]
     pub decimal_mark: Option<DecimalMark>,
+    /// What a training log's weights are in, if it does not say
+    #[arg(long, value_name = "UNIT", value_parser = either(("kg", Unit::Kg), ("lb", Unit::Lb)))]
+    pub weight_unit: Option<Unit>,
+    /// What a training log's distances are in, if it does not say
+    #[arg(long, value_name = "UNIT", value_parser = either(("km", Unit::Km), ("mi", Unit::Mi)))]
+    pub distance_unit: Option<Unit>,
 }
 register!(Import);
+
+#[derive(serde::Serialize)]
+pub struct Imported {
+    #[serde(flatten)]
+    pub report: Report,
+    /// The names of the feeds that an OPML file added as sources.
+    subscribed: Vec<String>,
+}
 
 fn either<T: Copy + Send + Sync + 'static>(
     one: (&'static str, T),
@@ -39,36 +58,43 @@ fn either<T: Copy + Send + Sync + 'static>(
 impl Verb for Import {
     const NAME: &'static str = "import";
     const CLASS: Class = Class::Local;
-    type Output = Report;
+    type Output = Imported;
 
-    fn run(self, context: &Context) -> Result<Report> {
+    fn run(self, context: &Context) -> Result<Imported> {
         context.create_store()?;
         let clock = context.clock()?;
-        let table = Options { date_order: self.date_order, decimal_mark: self.decimal_mark };
-        let excluded = vec![context.home.folder().to_owned(), context.mirror()?.folder];
+        let Self { paths, date_order, decimal_mark, weight_unit, distance_unit } = self;
+        let table = Options { date_order, decimal_mark, weight_unit, distance_unit };
+        let (excluded, mut feeds) = (context.own_folders()?, Vec::new());
         let mut report = take_in(context, |store, feed| {
-            collectors::import::Import { store, clock, table, excluded }.feed(&self.paths, feed)
+            feeds = collectors::import::Import::new(store, clock, table, &excluded)
+                .feed(&paths, feed)?;
+            Ok(())
         })?;
+        let subscribed = crate::subscribe::feeds(context, feeds, &mut report)?;
         report.warnings.extend(super::extract::in_passing(context)?);
-        Ok(report)
+        Ok(Imported { report, subscribed })
     }
 }
 
-impl Outcome for Report {
+impl Outcome for Imported {
     fn show(&self, screen: &mut Screen<'_>) {
-        let failed = if self.failed.is_empty() {
-            String::new()
-        } else {
-            format!(", {} failed", self.failed.len())
-        };
-        screen.line(format!("{}{failed}", summary(&self.tally)));
-        show_problems(self, screen);
-        if self.tally.added > 0 {
-            screen.hint("Next: `hub search WORDS`, `hub briefing` or `hub serve`.");
+        let Report { tally, failed, .. } = &self.report;
+        let failed =
+            if failed.is_empty() { String::new() } else { format!(", {} failed", failed.len()) };
+        screen.line(format!("{}{failed}", summary(tally)));
+        show_problems(&self.report, screen);
+        if !self.subscribed.is_empty() {
+            screen.hint(&format!(
+                "Subscribed to {}. Next: `hub sync`.",
+                hub::text::count(self.subscribed.len(), "feed")
+            ));
+        } else if tally.added > 0 {
+            screen.hint("Next: `hub search WORDS`, `hub briefing` or `hub status`.");
         }
     }
 
     fn succeeded(&self) -> bool {
-        self.failed.is_empty()
+        self.report.failed.is_empty()
     }
 }

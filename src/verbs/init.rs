@@ -19,7 +19,7 @@ pub struct Init {
 }
 register!(Init);
 
-fn zone(name: &str) -> Result<String> {
+pub fn zone(name: &str) -> Result<String> {
     Ok(zone_named(name)?.iana_name().unwrap_or(name).to_owned())
 }
 
@@ -61,7 +61,7 @@ impl Verb for Init {
         take_in(context, |_, _| Ok(()))?;
         Ok(Created {
             home: context.home.folder().to_owned(),
-            zone: context.clock()?.zone.iana_name().map(str::to_owned),
+            zone: context.clock()?.home.iana_name().map(str::to_owned),
             addresses: context.config()?.addresses.clone(),
         })
     }

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use collectors::formats::table::typed_number;
-use hub::metric::{self, Name, Sample};
+use hub::metric::{Name, Sample, Unit};
 use jiff::ToSpan;
 use jiff::civil::Date;
 use serde::Serialize;
@@ -18,7 +18,7 @@ use crate::screen::Screen;
 pub struct Log {
     /// What was measured, such as weight or mood
     metric: String,
-    /// The number, with a unit if you like: 79.6, 175lb, 7:30. A bare one is in the unit you last gave
+    /// The number, with a unit if you like: 79.6, 175lb, 7:30. A bare one is in your [units], or else the unit last given
     #[arg(required = true, allow_hyphen_values = true)]
     value: Vec<String>,
     /// The day it belongs to [default: today]
@@ -35,6 +35,8 @@ pub struct Logged {
     /// The day's value, with this measurement in it.
     value: f64,
     unit: Option<String>,
+    #[serde(skip)]
+    shown: String,
 }
 
 impl Verb for Log {
@@ -47,7 +49,13 @@ impl Verb for Log {
             .ok_or_else(|| Usage("name the metric with letters or digits".into()))?;
         let (value, unit) = typed_number(&self.value.join(" "), &name).map_err(Usage)?;
         let (store, clock) = (context.create_store()?, context.clock()?);
-        let name = Name { unit, ..name };
+        let units = context.units()?;
+        let chosen = store
+            .metric(&name.name)?
+            .and_then(|known| context.config().ok()?.units.chosen(&known.unit?));
+        // Temperatures are never converted on their way in.
+        let chosen = chosen.filter(|unit| ![Unit::C, Unit::F].contains(unit));
+        let name = Name { unit: unit.or(chosen.map(|unit| unit.name().into())), ..name };
         let (day, time) =
             (self.day.map_or(clock.today(), |day| day.date(clock)), clock.local(clock.now).time());
         take_in(context, |_, feed| {
@@ -63,6 +71,7 @@ impl Verb for Log {
             .map_or(value, |day| day.value);
         Ok(Logged {
             id: format!("{}@{}", metric.name, day.to_datetime(time)),
+            shown: units.display(value, metric.unit.as_deref(), metric.given_unit.as_deref()),
             metric: metric.name,
             date: day,
             value,
@@ -73,8 +82,7 @@ impl Verb for Log {
 
 impl Outcome for Logged {
     fn show(&self, screen: &mut Screen<'_>) {
-        let (day, value) =
-            (screen.clock.name_day(self.date), metric::display(self.value, self.unit.as_deref()));
+        let (day, value) = (screen.clock.name_day(self.date), &self.shown);
         screen.line(format!("Saved. {} {day}: {value}", hub::text::capitalize(&self.metric)));
     }
 }

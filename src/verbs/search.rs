@@ -127,6 +127,7 @@ impl Verb for Search {
 
 impl Outcome for Found {
     fn show(&self, screen: &mut Screen<'_>) {
+        let width = self.hits.iter().map(|hit| hit.kind.name().len()).fold(5, usize::max);
         for hit in &self.hits {
             let day =
                 hit.date.map_or(String::new(), |date| screen.clock.local(date).date().to_string());
@@ -137,7 +138,7 @@ impl Outcome for Found {
             };
             let about = console::style(text::shorten(&hit.shown.about, 40)).cyan();
             screen.line(format!(
-                "{}  {day:10}  {:5}  {title}  {about}",
+                "{}  {day:10}  {:width$}  {title}  {about}",
                 dim(hit.id),
                 hit.kind.name()
             ));

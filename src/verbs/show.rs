@@ -14,7 +14,7 @@ use crate::Context;
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::{Screen, dim};
 
-/// Show a mail with its thread, or an event, task or note
+/// Show a mail with its thread, or any other signal
 #[derive(clap::Args)]
 pub struct Show {
     /// Its id, or the first four or more characters of it
@@ -84,8 +84,15 @@ enum Particulars {
         done: bool,
         due: Option<jiff::civil::Date>,
         priority: Option<u8>,
+        project: Option<String>,
         tags: Vec<String>,
+        url: Option<String>,
     },
+    Person(hub::people::Contact),
+    Workout(hub::workouts::Workout),
+    Feed(hub::Article),
+    Weather(hub::weather::Month),
+    Uptime(hub::uptime::Uptime),
     Note {},
 }
 
@@ -201,9 +208,16 @@ impl Whole {
                     done: task.done,
                     due: task.due.map(|due| due.day(clock)),
                     priority: task.priority,
+                    project: task.project,
                     tags: task.tags,
+                    url: task.url,
                 },
-                Details::Note => Particulars::Note {},
+                Details::Person(contact) => Particulars::Person(contact),
+                Details::Workout(workout) => Particulars::Workout(workout),
+                Details::Feed(article) => Particulars::Feed(article),
+                Details::Weather(month) => Particulars::Weather(month),
+                Details::Uptime(uptime) => Particulars::Uptime(uptime),
+                Details::Note | Details::Text => Particulars::Note {},
             },
         })
     }
@@ -228,6 +242,12 @@ impl Whole {
                 format!("{number}. {} ({} KB)", file.name, file.size.div_ceil(1024))
             });
             facts.extend(numbered.map(|file| ("Attached", file)));
+        }
+        if let Particulars::Task { project, url, .. } = &self.particulars {
+            facts.extend(
+                [("Project", project), ("Link", url)]
+                    .map(|(name, value)| (name, value.clone().unwrap_or_default())),
+            );
         }
         let facts = facts.into_iter().chain(more).filter(|(_, value)| !value.is_empty());
         screen.table("", facts.map(|(name, value)| [dim(format!("{name:8}")), value]), &[]);

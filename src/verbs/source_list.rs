@@ -35,11 +35,10 @@ impl Verb for SourceList {
             let collector = settings.collector();
             let unread = || SourceState {
                 name: name.into(),
-                kind: collector.kind().into(),
+                kind: settings.kind.name.into(),
                 standing: true,
                 last_success: None,
                 error: None,
-                cursor: None,
             };
             let state = store.source(name)?.filter(|state| state.standing).unwrap_or_else(unread);
             sources.push(Standing { state, location: collector.location() });

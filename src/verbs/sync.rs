@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use anyhow::Result;
@@ -22,6 +23,9 @@ pub struct Sync {
 }
 register!(Sync);
 
+/// Hundreds of feeds must not use up threads and file handles.
+const AT_ONCE: usize = 12;
+
 #[derive(Serialize)]
 pub struct Synced {
     pub sources: Vec<SourceRun>,
@@ -44,19 +48,9 @@ impl Verb for Sync {
 
     fn run(self, context: &Context) -> Result<Synced> {
         let chosen = context.sources(&self.names)?;
-        // Side by side, so that one account's years of history keep no other's new mail waiting.
-        let (home, now) = (&context.home, context.fixed_now);
         let sources = match chosen[..] {
             [(name, settings)] => vec![sync(context, name, settings)?],
-            _ => thread::scope(|scope| {
-                let running: Vec<_> = chosen
-                    .iter()
-                    .map(|&(name, settings)| {
-                        scope.spawn(move || sync(&Context::new(home.clone(), now), name, settings))
-                    })
-                    .collect();
-                running.into_iter().map(hub::join).collect::<Result<_>>()
-            })?,
+            _ => side_by_side(context, &chosen)?,
         };
         Ok(Synced {
             sources,
@@ -68,15 +62,34 @@ impl Verb for Sync {
     }
 }
 
+/// So that one account's years of history keep no other's new mail waiting.
+fn side_by_side(context: &Context, chosen: &[(&str, &Settings)]) -> Result<Vec<SourceRun>> {
+    let (home, now, next) = (&context.home, context.fixed_now, AtomicUsize::new(0));
+    let work = || {
+        let (context, mut runs) = (Context::new(home.clone(), now), Vec::new());
+        while let Some((name, settings)) = chosen.get(next.fetch_add(1, Ordering::Relaxed)) {
+            runs.push(sync(&context, name, settings)?);
+        }
+        anyhow::Ok(runs)
+    };
+    let runs = thread::scope(|scope| {
+        let workers: Vec<_> = (0..chosen.len().min(AT_ONCE)).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().map(hub::join).collect::<Result<Vec<_>>>()
+    })?;
+    let mut runs: Vec<SourceRun> = runs.into_iter().flatten().collect();
+    runs.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(runs)
+}
+
 fn sync(context: &Context, name: &str, settings: &Settings) -> Result<SourceRun> {
     // Two runs of one source would each take the other's new mail for their own.
     let _alone = Lock::wait(&context.home.lock(&format!("source-{name}")))?;
-    let (collector, access, now) =
-        (settings.collector(), &context.access(name), context.clock()?.now);
+    let (access, clock, excluded) =
+        (&context.access(name), context.clock()?, &context.own_folders()?);
     let source =
-        Arc::new(Source { name: name.into(), kind: collector.kind().into(), standing: true });
+        Arc::new(Source { name: name.into(), kind: settings.kind.name.into(), standing: true });
     let report = take_in(context, |store, feed| {
-        Run { source, access, store, feed, now }.complete(collector)
+        Run { source, access, store, feed, clock, excluded }.complete(settings.collector())
     })?;
     let error = context.store()?.source(name)?.and_then(|state| state.error);
     Ok(SourceRun { name: name.into(), report, error })

@@ -118,9 +118,12 @@ impl Verb for Verify {
 }
 
 fn remote(context: &Context, name: &str, settings: &collectors::sources::Settings) -> Findings {
-    let audit = settings.collector().audit(name, &context.access(name), context.store()?)?;
+    let Some(audit) = settings.collector().audit(name, &context.access(name), context.store()?)?
+    else {
+        return Ok(("it can be read; it has no listing to compare".into(), Vec::new()));
+    };
     let faults = audit.missing.iter().map(|(id, reason)| format!("{id} is missing ({reason})"));
-    Ok((format!("{} there, all in the store", count(audit.listed, "message")), faults.collect()))
+    Ok((format!("{} there, all in the store", count(audit.listed, "item")), faults.collect()))
 }
 
 fn permissions(context: &Context) -> Findings {

@@ -93,7 +93,8 @@ fn read(program: &Path, kind: Document, bytes: &[u8]) -> Result<String, String> 
         Command::new(program).args([FLAG, name]).env_clear(),
         bytes,
         PATIENCE,
-        LONGEST_TEXT as u64 + 1,
-    )?;
+        LONGEST_TEXT as u64,
+    )
+    .map_err(|failure| failure.to_string())?;
     Ok(String::from_utf8_lossy(&output).into_owned())
 }

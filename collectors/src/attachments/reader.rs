@@ -79,11 +79,9 @@ fn office(bytes: &[u8]) -> Text {
                     is_shown = !["instrText", "delText", "posOffset", "align"]
                         .contains(&tag.local_name().as_ref())
                 }
-                Event::Text(words) if is_shown => text.push_str(&words.xml10_content()),
-                Event::GeneralRef(entity) if is_shown => text.push_str(
-                    &quick_xml::escape::unescape(&format!("&{};", entity.xml10_content()))
-                        .unwrap_or_default(),
-                ),
+                event @ (Event::Text(_) | Event::GeneralRef(_)) if is_shown => {
+                    crate::formats::xml::push_text(&event, &mut text)
+                }
                 Event::Empty(tag)
                     if ["tab", "br", "s", "line-break"].contains(&tag.local_name().as_ref()) =>
                 {

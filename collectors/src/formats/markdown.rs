@@ -30,9 +30,11 @@ pub fn drafts(
     // Daily notes are named after their day.
     let found = name.get(..10).and_then(day).and_then(noon).or(modified);
     let identity = Digest::of_parts(&[b"note", path.as_bytes()]);
+    // A note that has no title of its own gets a new one by being renamed.
+    let version = Some(Digest::of_parts(&[&raw, content.title.as_bytes()]));
     drafts.push((
         NOTE.into(),
-        Draft { found, ..Draft::editable(identity, Format::Markdown, raw, content) },
+        Draft { found, version, ..Draft::unchanging(identity, Format::Markdown, raw, content) },
     ));
     drafts
 }
@@ -69,7 +71,7 @@ fn as_common_markdown(note: &str) -> String {
     let parts: Vec<&str> = note.split("%%").collect();
     let is_shown = |at: usize| at.is_multiple_of(2) || at + 1 == parts.len();
     let shown: String = (0..parts.len()).filter(|&at| is_shown(at)).map(|at| parts[at]).collect();
-    shown.replace('\u{a0}', " ").replace(" [/] ", " [ ] ").replace(" [-] ", " [x] ")
+    shown.replace('\u{a0}', " ").replace(" [/] ", " [ ] ").replace(" [-] ", " [x] ❌ ")
 }
 
 /// Each task's line, from its box on. The parser knows what is a list and what is code.
@@ -81,7 +83,7 @@ fn checkboxes(note: &str) -> Vec<&str> {
     starts
         .filter_map(|start| note[start..].lines().next())
         .map(str::trim)
-        .filter(|line| line.len() > "[ ]".len())
+        .filter(|line| line.trim_end_matches([' ', '❌']).len() > "[ ]".len())
         .collect()
 }
 
@@ -98,13 +100,17 @@ pub fn read_task(line: &str) -> Content {
     while let Some(word) = words.next() {
         let priority = ["🔺", "⏫", "🔼", "🔽", "⏬"].iter().position(|sign| *sign == word);
         match (word, words.peek().copied().and_then(day)) {
+            ("❌", date) if task.done => {
+                task.cancelled = true;
+                date.and_then(|_| words.next());
+            }
             _ if priority.is_some() => task.priority = priority.map(|rank| rank as u8 + 1),
             ("📅" | "✅" | "➕" | "⏳" | "🛫", Some(date)) => {
                 words.next();
                 match word {
                     "📅" => task.due = Some(Time::Day(date)),
                     "⏳" => task.due = task.due.or(Some(Time::Day(date))),
-                    "✅" => task.completed = Some(date),
+                    "✅" => task.completed = Some(Time::Day(date)),
                     "➕" => created = noon(date),
                     _ => {}
                 }
@@ -144,7 +150,7 @@ mod tests {
     fn boxes_in_lists_are_tasks_and_boxes_in_code_are_not() {
         assert_eq!(
             checkboxes(&as_common_markdown("-\u{a0}[/] one\n%%\n- [ ] no\n%%\n- [-] two")),
-            ["[ ] one", "[x] two"]
+            ["[ ] one", "[x] ❌ two"]
         );
         assert_eq!(
             checkboxes("> 1. [ ] one\n\n```\n- [ ] no\n```\n* [X] two\n- [ ]\n"),

@@ -35,7 +35,7 @@ pub fn read(line: &str) -> Content {
         words.next();
     }
     if task.done && !dates.is_empty() {
-        task.completed = Some(dates.remove(0));
+        task.completed = Some(Time::Day(dates.remove(0)));
     }
     let mut title = Vec::new();
     for word in words {

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::{Access, Audit, Collector, NOT_FETCHED, Run, saved_cursor};
+use super::{Access, Audit, Collector, Given, NOT_FETCHED, Run, Setup, register, saved_cursor};
 use crate::formats::mail;
 
 /// `tmp` holds half-delivered files.
@@ -82,11 +82,17 @@ impl Settings {
     }
 }
 
-impl Collector for Settings {
-    fn kind(&self) -> &'static str {
-        "maildir"
-    }
+impl Setup for Settings {
+    const KIND: &str = "maildir";
+    const ABOUT: &str = "Mail from a Maildir or a tree of them: --path";
 
+    fn new(given: &mut Given) -> Result<Self, String> {
+        Ok(Self { path: given.path()? })
+    }
+}
+register!(Settings);
+
+impl Collector for Settings {
     fn location(&self) -> String {
         self.path.display().to_string()
     }
@@ -114,20 +120,20 @@ impl Collector for Settings {
         Ok(())
     }
 
-    fn audit(&self, name: &str, _: &Access, store: &Store) -> Result<Audit> {
+    fn audit(&self, name: &str, _: &Access, store: &Store) -> Result<Option<Audit>> {
         let mut listing = self.listing()?;
         let listed = listing.len();
         store.visit_places(name, "", |locator, _| drop(listing.remove(locator)))?;
         let reason = |entry: &Entry| {
             entry.read().err().map_or(NOT_FETCHED.into(), |error| error.to_string())
         };
-        Ok(Audit {
+        Ok(Some(Audit {
             listed,
             missing: listing
                 .values()
                 .map(|entry| (entry.path().display().to_string(), reason(entry)))
                 .collect(),
-        })
+        }))
     }
 }
 

@@ -1,22 +1,34 @@
-//! Standing sources, which are read again at every sync, and the files that are read like them.
+//! Standing sources, which are read again at every sync. A line here puts one in the registry.
 
-pub mod imap;
-pub mod jmap;
-pub mod maildir;
-pub(crate) mod mbox_file;
+pub(crate) mod command;
+mod dav;
+mod drop_folder;
+mod feed;
+mod ics;
+mod imap;
+mod jmap;
+pub(crate) mod maildir;
+mod notes;
+pub(crate) mod todoist;
+pub(crate) mod uptime;
+pub(crate) mod weather;
+
 pub mod providers;
-pub(crate) mod zip_file;
+mod registry;
+mod subscription;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use hub::store::{Change, Source, SourceState, Store};
-use hub::{Error, Result};
+use hub::{Clock, Error, Result};
 use jiff::Timestamp;
+pub use registry::{Given, Kind, Settings, kinds};
+use registry::{Setup, register};
 use secrecy::SecretString;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use crate::net::secret::Secret;
 use crate::pipeline::Feed;
@@ -24,24 +36,23 @@ use crate::pipeline::Feed;
 /// The kind of a source that is no longer read.
 pub const RETIRED: &str = "removed";
 
-/// A source's entry in the configuration.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "lowercase")]
-pub enum Settings {
-    Maildir(maildir::Settings),
-    Imap(imap::Settings),
-    Jmap(jmap::Settings),
-}
-
 /// What each kind of source can do. [`Error::Refused`] means that the source failed, and not the hub.
-pub trait Collector {
-    fn kind(&self) -> &'static str;
-
+pub trait Collector: Send + Sync {
     /// Where it is, for people.
     fn location(&self) -> String;
 
     fn secret(&self) -> Option<&Secret> {
         None
+    }
+
+    /// An address of the owner's that the source knows them by.
+    fn owner(&self) -> Option<&str> {
+        None
+    }
+
+    /// Gets the secret by a dialogue of its own, if it has one. `tell` speaks to the owner.
+    fn sign_in(&self, _tell: &dyn Fn(&str)) -> Result<Option<SecretString>> {
+        Ok(None)
     }
 
     /// Checks that it can be read, and says what is there.
@@ -50,8 +61,11 @@ pub trait Collector {
     /// Feeds what changed since the last run.
     fn collect(&self, run: &mut Run<'_>) -> Result<()>;
 
-    /// Lists everything that the source holds, and compares that with the store.
-    fn audit(&self, name: &str, access: &Access, store: &Store) -> Result<Audit>;
+    /// Lists everything that the source holds, and compares that with the store. `None` for a
+    /// source that has no listing apart from its content.
+    fn audit(&self, _name: &str, access: &Access, _store: &Store) -> Result<Option<Audit>> {
+        self.test(access).map(|_| None)
+    }
 }
 
 /// How a source gets its secret.
@@ -75,7 +89,9 @@ pub struct Run<'a> {
     pub access: &'a Access,
     pub store: &'a Store,
     pub feed: &'a mut Feed,
-    pub now: Timestamp,
+    pub clock: &'a Clock,
+    /// Folders that are never read: the hub's own home and mirror.
+    pub excluded: &'a [PathBuf],
 }
 
 #[derive(Debug, Default)]
@@ -86,16 +102,6 @@ pub struct Audit {
 }
 
 const NOT_FETCHED: &str = "it has not been fetched yet";
-
-impl Settings {
-    pub fn collector(&self) -> &dyn Collector {
-        match self {
-            Self::Maildir(settings) => settings,
-            Self::Imap(settings) => settings,
-            Self::Jmap(settings) => settings,
-        }
-    }
-}
 
 impl Run<'_> {
     /// Collects, and records whether that succeeded.
@@ -131,6 +137,19 @@ impl Run<'_> {
         self.change(Change::Cursor(serde_json::to_string(cursor).ok()));
     }
 
+    fn cursor<T: DeserializeOwned + Default>(&self) -> Result<T> {
+        Ok(saved_cursor(self.store, &self.source.name)?.unwrap_or_default())
+    }
+
+    /// The locators of the places that the source has under `prefix`.
+    fn held(&self, prefix: &str) -> Result<Vec<String>> {
+        self.store.locators(&self.source.name, prefix)
+    }
+
+    fn remove(&mut self, locators: impl IntoIterator<Item = String>) -> Result<()> {
+        locators.into_iter().try_for_each(|locator| self.queue(Change::Remove { locator }))
+    }
+
     fn put_mail(
         &mut self,
         locator: String,
@@ -145,8 +164,8 @@ impl Run<'_> {
 }
 
 /// A cursor that cannot be read is no cursor, which costs a listing and nothing else.
-fn saved_cursor<T: DeserializeOwned>(store: &Store, name: &str) -> Result<Option<T>> {
-    Ok(store.source(name)?.and_then(|state| serde_json::from_str(&state.cursor?).ok()))
+pub(crate) fn saved_cursor<T: DeserializeOwned>(store: &Store, name: &str) -> Result<Option<T>> {
+    Ok(store.cursor(name)?.and_then(|cursor| serde_json::from_str(&cursor).ok()))
 }
 
 /// Flags everything that a source held as gone from it, and ends its alarms.

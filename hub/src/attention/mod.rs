@@ -43,12 +43,22 @@ pub struct Attention {
     pub owner: Vec<String>,
 }
 
-/// Judges every thread with mail in the last [`WINDOW_DAYS`] days.
-pub fn judge(store: &Store, clock: &Clock, configured: &[String]) -> Result<Attention> {
+/// The mail of the last [`WINDOW_DAYS`] days, and the instants between which it was taken.
+fn recent_mail(store: &Store, clock: &Clock) -> Result<(Vec<Signal>, Timestamp, Timestamp)> {
     let since = clock.now - SignedDuration::from_hours(24 * WINDOW_DAYS);
     // Senders' clocks run a little fast.
     let until = clock.now + SignedDuration::from_mins(15);
-    let recent = store.dated_between(Kind::Mail, since, until)?;
+    Ok((store.dated_between(Kind::Mail, since, until)?, since, until))
+}
+
+/// The `configured` addresses, and those that recent mail shows to be the owner's.
+pub fn owner(store: &Store, clock: &Clock, configured: &[String]) -> Result<Vec<String>> {
+    owner::addresses(store, configured, &recent_mail(store, clock)?.0)
+}
+
+/// Judges every thread with mail in the last [`WINDOW_DAYS`] days.
+pub fn judge(store: &Store, clock: &Clock, configured: &[String]) -> Result<Attention> {
+    let (recent, since, until) = recent_mail(store, clock)?;
     let mut attention = Attention {
         checked: recent.len(),
         owner: owner::addresses(store, configured, &recent)?,

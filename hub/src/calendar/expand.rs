@@ -41,9 +41,18 @@ impl Series {
         found
     }
 
+    /// An instant, in seconds, before which no occurrence has begun in any zone.
+    pub fn not_before(&self) -> i64 {
+        let starts = self.entries.iter().flat_map(|entry| {
+            entry.extra.iter().map(|(time, _)| time).chain([&entry.start]).map(Time::wall_clock)
+        });
+        let first = starts.min().and_then(|first| TimeZone::UTC.to_timestamp(first).ok());
+        first.map_or(i64::MIN, |first| first.as_second() - SLACK.as_secs())
+    }
+
     /// An instant, in seconds, after which no occurrence is still running in any zone.
     pub fn over_by(&self) -> i64 {
-        let clock = Clock { now: Timestamp::UNIX_EPOCH, zone: TimeZone::UTC };
+        let clock = Clock::new(Timestamp::UNIX_EPOCH, TimeZone::UTC);
         let end = |time: &Time, length: Length| {
             let start = clock.instant(time.wall_clock()).as_second();
             start.saturating_add((length.duration() + SLACK).as_secs())

@@ -86,6 +86,9 @@ pub struct Entry {
     pub length: Length,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cancelled: bool,
+    /// Shown as free: it clashes with nothing and takes no time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub transparent: bool,
     /// The addresses of those who said no.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub declined_by: Vec<String>,
@@ -103,6 +106,25 @@ pub struct Entry {
     /// RANGE=THISANDFUTURE: later occurrences change in the same way.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub and_later: bool,
+}
+
+impl Entry {
+    pub fn once(title: String, start: Time, length: Length) -> Self {
+        Self {
+            title,
+            location: String::new(),
+            start,
+            length,
+            cancelled: false,
+            transparent: false,
+            declined_by: Vec::new(),
+            rules: Vec::new(),
+            extra: Vec::new(),
+            skipped: Vec::new(),
+            replaces: None,
+            and_later: false,
+        }
+    }
 }
 
 /// Days follow the wall clock and seconds are exact, as in RFC 5545 section 3.3.6.

@@ -11,7 +11,7 @@ use super::markdown::{escape, front_matter, push_text};
 use super::thread;
 use crate::calendar::{Series, Time};
 use crate::store::{Document, Holds, Store};
-use crate::{Details, Result, Signal, text};
+use crate::{Body, Details, Result, Signal, text};
 
 /// `None` if the document holds nothing, or nothing from `since` on.
 pub fn render(store: &Store, document: &Document, since: Option<Date>) -> Result<Option<String>> {
@@ -20,6 +20,7 @@ pub fn render(store: &Store, document: &Document, since: Option<Date>) -> Result
     let in_scope = |signal: &Signal| match &signal.details {
         Details::Event(series) => Timestamp::from_second(series.over_by())
             .map_or(true, |end| crate::Dated::utc(end).wall_clock().date() >= since),
+        Details::Person(_) | Details::Uptime(_) => true,
         _ => signal.date.is_none_or(|date| date.wall_clock().date() >= since),
     };
     Ok(match (&document.holds, members.first()) {
@@ -29,7 +30,8 @@ pub fn render(store: &Store, document: &Document, since: Option<Date>) -> Result
             Some(match &first.details {
                 Details::Mail(_) => thread::render(store, &members)?,
                 Details::Event(series) => event(first, series, &store.body(first.key)?.text),
-                _ => note(first, &store.body(first.key)?.text),
+                Details::Note => note(first, &store.body(first.key)?.text),
+                _ => plain(first, &store.body(first.key)?),
             })
         }
         _ => None,
@@ -87,6 +89,18 @@ fn event(signal: &Signal, series: &Series, description: &str) -> String {
     page
 }
 
+/// A person, a workout, an article: its title and its text, in which nothing is markup.
+fn plain(signal: &Signal, body: &Body) -> String {
+    let mut page = opening(signal, &[]);
+    let _ = writeln!(page, "# {}\n", escape(&signal.title));
+    push_text(&body.text, "", &mut page);
+    page.push_str(if body.links.is_empty() { "" } else { "\n" });
+    for link in &body.links {
+        let _ = writeln!(page, "- {}: {}", escape(&link.label), escape(&link.url));
+    }
+    page
+}
+
 /// A note is the owner's own Markdown, so it stays as it is.
 fn note(signal: &Signal, whole: &str) -> String {
     let (properties, rest) = text::split_front_matter(whole);
@@ -123,10 +137,14 @@ fn tasks(store: &Store, source: &str, mut members: Vec<Signal>) -> Result<String
         }
         let _ = write!(page, "{bullet} {}", escape(&signal.title));
         let tags = task.tags.iter().filter(|tag| !signal.title.contains(*tag)).cloned();
-        let facts = tags
+        let facts = task
+            .project
+            .iter()
+            .cloned()
+            .chain(tags)
             .chain(task.priority.map(|priority| format!("priority {priority}")))
             .chain(task.due.as_ref().map(|due| format!("due {due}")))
-            .chain(task.completed.map(|day| format!("done {day}")));
+            .chain(task.completed.as_ref().map(|time| format!("done {time}")));
         facts.for_each(|fact| page += &format!(" · {}", escape(&fact)));
         let _ = writeln!(page, " ^{}", signal.id);
         push_text(&store.body(signal.key)?.text, "  ", &mut page);

@@ -14,12 +14,16 @@ CREATE TABLE sources (
     name TEXT NOT NULL UNIQUE,
     kind TEXT NOT NULL,
     standing INTEGER NOT NULL,
-    -- Where the collector stopped, in a form of its own.
-    cursor TEXT,
     last_success INTEGER,
     error TEXT
 ) STRICT;
 CREATE INDEX sources_watched ON sources (name) WHERE standing OR error IS NOT NULL;
+
+-- Where a collector stopped, in a form of its own. Some are large, and every answer reads `sources`.
+CREATE TABLE cursors (
+    source INTEGER PRIMARY KEY,
+    cursor TEXT
+) STRICT;
 
 -- One mirror file each. A document with nothing in it tells the mirror to delete its path.
 CREATE TABLE documents (
@@ -50,7 +54,8 @@ CREATE TABLE signals (
     derivation INTEGER NOT NULL,
     date INTEGER,
     utc_offset INTEGER,
-    -- When an event series is over. The largest integer for an open task; otherwise null.
+    -- When an event series begins and is over. All time for an open task or a birthday; otherwise null.
+    current_from INTEGER,
     current_until INTEGER,
     title TEXT NOT NULL,
     details TEXT NOT NULL
@@ -59,7 +64,8 @@ CREATE INDEX signals_by_seq ON signals (seq);
 CREATE INDEX signals_by_document ON signals (document, date, id);
 CREATE INDEX signals_by_date ON signals (kind, date);
 CREATE INDEX signals_by_derivation ON signals (derivation);
-CREATE INDEX signals_current ON signals (kind, current_until) WHERE current_until IS NOT NULL;
+CREATE INDEX signals_current ON signals (kind, current_until, current_from)
+    WHERE current_until IS NOT NULL;
 
 -- Compressed with zstd. The body comes first, so reading it skips the attachments in the original.
 CREATE TABLE contents (
@@ -106,18 +112,20 @@ CREATE TABLE metrics (
     combine TEXT NOT NULL
 ) STRICT;
 
+-- One source's samples of one day.
 CREATE TABLE samples (
     metric INTEGER NOT NULL,
     day INTEGER NOT NULL,
     source INTEGER NOT NULL,
-    position INTEGER NOT NULL,
-    -- Seconds since the owner's midnight.
-    time INTEGER NOT NULL,
-    value REAL NOT NULL,
     -- Set once its source no longer holds the day.
-    gone INTEGER NOT NULL DEFAULT 0,
-    PRIMARY KEY (metric, day, source, position)
-) STRICT, WITHOUT ROWID;
+    gone INTEGER NOT NULL,
+    count INTEGER NOT NULL,
+    total REAL NOT NULL,
+    -- Compressed with zstd: `count` times, each in seconds after the one before and the first after
+    -- the owner's midnight (i32), then `count` values (f64), all little-endian.
+    readings BLOB NOT NULL,
+    UNIQUE (metric, day, source)
+) STRICT;
 
 -- Each day's one value, so that reading a year never depends on how many samples it has.
 CREATE TABLE metric_days (

@@ -47,6 +47,8 @@ pub enum Change {
     Retain(HashSet<String>),
     /// Replaces what the source has for a metric between the first and last day of these samples.
     ReplaceSamples(Name, Vec<Sample>),
+    /// Adds to what the source has. Samples take the place of those at the same time.
+    MergeSamples(Name, Vec<Sample>),
     AddSample(Name, Sample),
     /// Flags all of the source's samples as gone.
     WithdrawSamples,

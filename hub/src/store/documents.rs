@@ -24,7 +24,7 @@ pub struct Document {
 pub enum Holds {
     /// It was merged into another or renamed, and its file has to go.
     Nothing,
-    /// A thread, an event series or a note.
+    /// A thread, or one signal of another kind.
     Signals,
     /// The tasks of the named source.
     Tasks(String),
@@ -62,11 +62,17 @@ fn path_of(kind: Kind, id: Id, title: &str, date: Option<Dated>) -> String {
         Kind::Event => ("calendar", title),
         Kind::Task => ("tasks", title),
         Kind::Note => ("notes", title),
+        Kind::Person => ("people", title),
+        Kind::Workout => ("workouts", title),
+        Kind::Feed => ("feeds", title),
+        Kind::Weather => ("weather", title),
+        Kind::Uptime => ("uptime", title),
     };
-    let place = date.map_or_else(
-        || "undated/".into(),
-        |date| date.wall_clock().strftime("%Y/%m/%Y-%m-%d-").to_string(),
-    );
+    let place = match (kind, date) {
+        (Kind::Person | Kind::Uptime, _) => String::new(),
+        (_, None) => "undated/".into(),
+        (_, Some(date)) => date.wall_clock().strftime("%Y/%m/%Y-%m-%d-").to_string(),
+    };
     let name = Some(text::slug(title, 60)).filter(|slug| !slug.is_empty());
     format!("{folder}/{place}{}-{id}.md", name.as_deref().unwrap_or("untitled"))
 }

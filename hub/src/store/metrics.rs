@@ -15,12 +15,24 @@ pub struct Metric {
     pub name: String,
     /// The unit of the stored values: kg, km, min, or whatever was given.
     pub unit: Option<String>,
-    pub(super) given_unit: Option<String>,
+    /// The unit that values last came in.
+    pub given_unit: Option<String>,
     pub combine: Combine,
+}
+
+impl Metric {
+    /// Today's steps are not all in yet, and would look like a bad day. Last night's sleep is.
+    pub fn grows_all_day(&self) -> bool {
+        self.combine == Combine::Sum && !["sleep", "lifted"].contains(&self.name.as_str())
+    }
 }
 
 pub(super) fn day_number(day: Date) -> i32 {
     i32::from(day.year()) * 10_000 + i32::from(day.month()) * 100 + i32::from(day.day())
+}
+
+pub(super) fn numbered_day(day: i32) -> Result<Date> {
+    Date::new((day / 10_000) as i16, (day / 100 % 100) as i8, (day % 100) as i8).map_err(damaged)
 }
 
 impl Store {
@@ -61,14 +73,25 @@ impl Store {
         }
     }
 
+    /// How many days in `range` have a value, and the last of them.
+    pub fn metric_extent(
+        &self,
+        metric: &Metric,
+        range: &Range<Date>,
+    ) -> Result<Option<(usize, Date)>> {
+        let sql =
+            "SELECT count(*), max(day) FROM metric_days WHERE metric = ? AND day >= ? AND day < ?
+                   HAVING count(*) > 0";
+        self.row(sql, params![metric.key, day_number(range.start), day_number(range.end)], |row| {
+            Ok((row.get::<_, u32>(0)? as usize, numbered_day(row.get(1)?)?))
+        })
+    }
+
     /// The days in `range` that have a value, in order.
     pub fn metric_days(&self, metric: &Metric, range: Range<Date>) -> Result<Vec<Day>> {
         let sql = "SELECT day, value FROM metric_days WHERE metric = ? AND day >= ? AND day < ? ORDER BY day";
         self.rows(sql, params![metric.key, day_number(range.start), day_number(range.end)], |row| {
-            let day: i32 = row.get(0)?;
-            let date = Date::new((day / 10_000) as i16, (day / 100 % 100) as i8, (day % 100) as i8)
-                .map_err(damaged)?;
-            Ok(Day { date, value: row.get(1)? })
+            Ok(Day { date: numbered_day(row.get(0)?)?, value: row.get(1)? })
         })
     }
 }

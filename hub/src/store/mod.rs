@@ -8,6 +8,7 @@ mod metrics;
 mod packed;
 mod places;
 mod put;
+mod readings;
 mod samples;
 mod signals;
 mod sources;

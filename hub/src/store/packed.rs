@@ -48,12 +48,16 @@ impl Packed {
         })
     }
 
-    pub(super) fn current_until(&self) -> Option<i64> {
+    /// From when and until when, in seconds, the views of the present need it.
+    pub(super) fn current(&self) -> (Option<i64>, Option<i64>) {
+        let always = Some((i64::MIN, i64::MAX));
         match &self.details {
-            Details::Event(series) => Some(series.over_by()),
-            Details::Task(task) if !task.done => Some(i64::MAX),
+            Details::Event(series) => Some((series.not_before(), series.over_by())),
+            Details::Task(task) if !task.done => always,
+            Details::Person(contact) if contact.birthday.is_some() => always,
             _ => None,
         }
+        .unzip()
     }
 }
 

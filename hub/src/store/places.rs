@@ -74,6 +74,20 @@ impl Store {
         self.value(&format!("SELECT labels {OF_SOURCE} AND locator = ?"), [source, locator])
     }
 
+    /// The original of the signal at a place that a source still has.
+    pub fn original_at(&self, source: &str, locator: &str) -> Result<Option<Vec<u8>>> {
+        let sql = format!("SELECT signal {OF_SOURCE} AND locator = ?");
+        let signal = self.value(&sql, [source, locator])?;
+        signal.map(|signal| Ok(self.original(signal)?.bytes)).transpose()
+    }
+
+    /// The locators of the places that a source still has under `prefix`.
+    pub fn locators(&self, source: &str, prefix: &str) -> Result<Vec<String>> {
+        let mut locators = Vec::new();
+        self.visit_places(source, prefix, |locator, _| locators.push(locator.to_owned()))?;
+        Ok(locators)
+    }
+
     pub fn count_places(&self, source: &str) -> Result<usize> {
         Ok(self.value::<u32>(&format!("SELECT count(*) {OF_SOURCE}"), [source])?.unwrap_or(0)
             as usize)

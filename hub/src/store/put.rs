@@ -113,11 +113,11 @@ impl Writer<'_> {
             (Details::Task(_), _) => self.task_list(source.name)?,
             (details, _) => self.new_document(details.kind(), id, &signal.title, date)?,
         };
-        let seq = self.next_seq();
+        let (seq, (current_from, current_until)) = (self.next_seq(), signal.current());
         self.store.run(
             "INSERT INTO signals (id, identity, seq, kind, document, format, size, sha256, version,
-                derivation, date, utc_offset, current_until, title, details)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                derivation, date, utc_offset, current_from, current_until, title, details)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 id.0,
                 signal.identity.0,
@@ -131,7 +131,8 @@ impl Writer<'_> {
                 signal.derivation,
                 date.map(|date| date.instant.as_second()),
                 date.map(|date| date.offset.seconds()),
-                signal.current_until(),
+                current_from,
+                current_until,
                 signal.title,
                 signal.details_json,
             ],
@@ -160,17 +161,19 @@ impl Writer<'_> {
 
     /// Replaces what was derived from a signal's original, unless the original has changed since.
     pub fn derive(&mut self, key: Key, signal: &Packed) -> Result<()> {
-        let seq = self.next_seq();
+        let (seq, (current_from, current_until)) = (self.next_seq(), signal.current());
         let document = self.store.value(
             "UPDATE signals SET seq = ?, derivation = ?, date = coalesce(?, date),
-                utc_offset = coalesce(?, utc_offset), current_until = ?, title = ?, details = ?
+                utc_offset = coalesce(?, utc_offset), current_from = ?, current_until = ?,
+                title = ?, details = ?
              WHERE key = ? AND sha256 = ? RETURNING document",
             params![
                 seq,
                 signal.derivation,
                 signal.date.map(|date| date.instant.as_second()),
                 signal.date.map(|date| date.offset.seconds()),
-                signal.current_until(),
+                current_from,
+                current_until,
                 signal.title,
                 signal.details_json,
                 key,

@@ -3,66 +3,80 @@
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
-use jiff::civil::{Date, Time};
+use jiff::civil::Date;
 use rusqlite::params;
 
-use super::metrics::day_number;
+use super::metrics::{day_number, numbered_day};
+use super::readings::{self, Reading};
 use super::writer::Writer;
 use super::{Metric, damaged, to_word};
 use crate::metric::{self, Combine, Name, Sample};
 use crate::{Key, Result};
-
-/// A sample as stored: seconds since midnight, and its value in the metric's unit.
-type Reading = (i64, f64);
-
-fn reading(sample: &Sample, factor: f64) -> Reading {
-    (Time::midnight().duration_until(sample.time).as_secs(), sample.value * factor)
-}
 
 impl Writer<'_> {
     pub fn replace_samples(
         &mut self,
         source: Key,
         name: &Name,
-        mut samples: Vec<Sample>,
+        samples: Vec<Sample>,
     ) -> Result<()> {
-        samples.sort_by_key(|sample| (sample.day, sample.time));
-        let (Some(first), Some(last)) = (samples.first(), samples.last()) else { return Ok(()) };
-        let (metric, factor) = self.enter_metric(name, last.value)?;
-        // Days outside the file's span stay, since many apps export only the latest weeks.
         let listed: HashSet<Date> = samples.iter().map(|sample| sample.day).collect();
-        self.withdraw(source, &metric, first.day..=last.day, &listed)?;
-        for samples in samples.chunk_by(|a, b| a.day == b.day) {
-            let day = samples[0].day;
-            let new: Vec<Reading> = samples.iter().map(|sample| reading(sample, factor)).collect();
-            let held = self.readings(&metric, day)?;
-            let own =
-                held.iter().find(|(holder, _)| *holder == source).map(|(_, own)| own.as_slice());
-            if own == Some(&new) {
-                self.tally.unchanged += new.len();
-                continue;
+        let metric = self.write_samples(source, name, samples, |_, new| new)?;
+        // Days outside the file's span stay, since many apps export only the latest weeks.
+        match (metric, listed.iter().min(), listed.iter().max()) {
+            (Some(metric), Some(&first), Some(&last)) => {
+                self.withdraw(source, &metric, first..=last, &listed)
             }
-            // A second copy of a file adds nothing, though its samples are kept under its own name.
-            let before = own
-                .or(held.iter().map(|(_, other)| other.as_slice()).find(|other| *other == new))
-                .unwrap_or_default();
-            let same = new.iter().zip(before).filter(|(new, old)| new == old).count();
-            self.tally.unchanged += same;
-            self.tally.updated += new.len().min(before.len()) - same;
-            self.tally.added += new.len().saturating_sub(before.len());
-            self.write_day(&metric, day, source, &new)?;
+            _ => Ok(()),
         }
-        Ok(())
+    }
+
+    pub fn merge_samples(&mut self, source: Key, name: &Name, samples: Vec<Sample>) -> Result<()> {
+        let merge = |own: &[Reading], mut new: Vec<Reading>| {
+            let times: HashSet<i32> = new.iter().map(|reading| reading.time).collect();
+            new.extend(own.iter().filter(|old| !times.contains(&old.time)));
+            new
+        };
+        self.write_samples(source, name, samples, merge).map(drop)
     }
 
     pub fn add_sample(&mut self, source: Key, name: &Name, sample: Sample) -> Result<()> {
-        let (metric, factor) = self.enter_metric(name, sample.value)?;
-        let held =
-            self.readings(&metric, sample.day)?.into_iter().find(|(holder, _)| *holder == source);
-        let mut readings = held.map(|(_, own)| own).unwrap_or_default();
-        readings.push(reading(&sample, factor));
-        self.tally.added += 1;
-        self.write_day(&metric, sample.day, source, &readings)
+        self.write_samples(source, name, vec![sample], |own, new| [own, &new].concat()).map(drop)
+    }
+
+    /// For each day of `samples`, `join` makes the source's readings from its old and its new ones.
+    fn write_samples(
+        &mut self,
+        source: Key,
+        name: &Name,
+        mut samples: Vec<Sample>,
+        join: impl Fn(&[Reading], Vec<Reading>) -> Vec<Reading>,
+    ) -> Result<Option<Metric>> {
+        samples.sort_by_key(|sample| (sample.day, sample.time));
+        let Some(last) = samples.last() else { return Ok(None) };
+        let (metric, factor) = self.enter_metric(name, last.value)?;
+        for samples in samples.chunk_by(|a, b| a.day == b.day) {
+            let (day, given) = (samples[0].day, samples.len());
+            let held = self.readings(&metric, day)?;
+            let own = held.iter().find(|(holder, _)| *holder == source).map(|(_, own)| &own[..]);
+            let new = samples.iter().map(|sample| Reading::of(sample, factor)).collect();
+            let mut all = join(own.unwrap_or_default(), new);
+            all.sort_by(Reading::order);
+            // What another copy of a file gave is not new, though it is kept under this name too.
+            let known = |readings: &[Reading]| readings::in_common(readings, &all);
+            let elsewhere = || held.iter().map(|(_, other)| known(other)).max().unwrap_or(0);
+            let same = own.map_or_else(elsewhere, known);
+            let updated = own.map_or(0, |own| own.len().min(all.len()) - same);
+            let added = all.len() - same - updated;
+            self.tally.added += added;
+            self.tally.updated += updated;
+            self.tally.unchanged += given.saturating_sub(added + updated);
+            if own != Some(&all) {
+                self.write_day(&metric, day, source, false, &all)?;
+                self.combine(&metric, day, source)?;
+            }
+        }
+        Ok(Some(metric))
     }
 
     /// Flags all of a source's samples as gone.
@@ -79,14 +93,18 @@ impl Writer<'_> {
         span: RangeInclusive<Date>,
         kept: &HashSet<Date>,
     ) -> Result<()> {
-        let days = self.store.metric_days(metric, *span.start()..*span.end())?;
-        for day in days.into_iter().map(|day| day.date).filter(|day| !kept.contains(day)) {
-            let sql = "UPDATE samples SET gone = 1 WHERE metric = ? AND day = ? AND source = ? AND NOT gone";
-            let removed = self.store.run(sql, params![metric.key, day_number(day), source])?;
-            if removed > 0 {
-                self.tally.removed += removed;
-                self.combine(metric, day, source)?;
-            }
+        let sql = "SELECT day, count FROM samples
+                   WHERE metric = ? AND day BETWEEN ? AND ? AND source = ? AND NOT gone";
+        let values =
+            params![metric.key, day_number(*span.start()), day_number(*span.end()), source];
+        let held = self
+            .store
+            .rows(sql, values, |row| Ok((numbered_day(row.get(0)?)?, row.get::<_, u32>(1)?)))?;
+        for (day, count) in held.into_iter().filter(|(day, _)| !kept.contains(day)) {
+            let sql = "UPDATE samples SET gone = 1 WHERE metric = ? AND day = ? AND source = ?";
+            self.store.run(sql, params![metric.key, day_number(day), source])?;
+            self.tally.removed += count as usize;
+            self.combine(metric, day, source)?;
         }
         Ok(())
     }
@@ -105,10 +123,19 @@ impl Writer<'_> {
             })
         };
         let Some(scale) = [factor, 1.0].into_iter().find(fits) else { return Ok(()) };
-        self.store.run(
-            "UPDATE samples SET value = value * ? WHERE metric = ?",
-            params![scale, known.key],
-        )?;
+        let sql = "SELECT day, source, gone, readings FROM samples WHERE metric = ?";
+        let rows = self.store.rows(sql, [known.key], |row| {
+            Ok((
+                numbered_day(row.get(0)?)?,
+                row.get(1)?,
+                row.get(2)?,
+                readings::unpack(&row.get::<_, Vec<u8>>(3)?)?,
+            ))
+        })?;
+        for (day, source, gone, mut readings) in rows {
+            readings.iter_mut().for_each(|reading| reading.value *= scale);
+            self.write_day(&known, day, source, gone, &readings)?;
+        }
         self.store.run(
             "UPDATE metric_days SET value = round(value * ?, 6) WHERE metric = ?",
             params![scale, known.key],
@@ -129,7 +156,7 @@ impl Writer<'_> {
                 name.name,
                 stored_unit,
                 name.unit,
-                to_word(Combine::of(&name.name, stored_unit))
+                to_word(name.combine.unwrap_or_else(|| Combine::of(&name.name, stored_unit)))
             ],
         )?;
         let metric =
@@ -140,48 +167,43 @@ impl Writer<'_> {
 
     /// A day's readings, by source.
     fn readings(&self, metric: &Metric, day: Date) -> Result<Vec<(Key, Vec<Reading>)>> {
-        let sql = "SELECT source, time, value FROM samples WHERE metric = ? AND day = ? AND NOT gone ORDER BY source, position";
-        let rows: Vec<(Key, Reading)> =
-            self.store.rows(sql, params![metric.key, day_number(day)], |row| {
-                Ok((row.get(0)?, (row.get(1)?, row.get(2)?)))
-            })?;
-        Ok(rows
-            .chunk_by(|a, b| a.0 == b.0)
-            .map(|rows| (rows[0].0, rows.iter().map(|row| row.1).collect()))
-            .collect())
+        let sql = "SELECT source, readings FROM samples WHERE metric = ? AND day = ? AND NOT gone";
+        self.store.rows(sql, params![metric.key, day_number(day)], |row| {
+            Ok((row.get(0)?, readings::unpack(row.get_ref(1)?.as_blob().map_err(damaged)?)?))
+        })
     }
 
     fn write_day(
-        &mut self,
+        &self,
         metric: &Metric,
         day: Date,
         source: Key,
+        gone: bool,
         readings: &[Reading],
     ) -> Result<()> {
-        let (key, number) = (metric.key, day_number(day));
-        self.store.run(
-            "DELETE FROM samples WHERE metric = ? AND day = ? AND source = ?",
-            params![key, number, source],
-        )?;
-        for (position, (time, value)) in (0..).zip(readings) {
-            self.store.run(
-                "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, 0)",
-                params![key, number, source, position, time, value],
-            )?;
-        }
-        self.combine(metric, day, source)
+        let total: f64 = readings.iter().map(|reading| reading.value).sum();
+        let (count, packed) = (readings.len() as i64, readings::pack(readings)?);
+        let sql = "INSERT OR REPLACE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?)";
+        self.store
+            .run(sql, params![metric.key, day_number(day), source, gone, count, total, packed])
+            .map(drop)
     }
 
     /// Two sources saw the same day, so they never add up: the fuller count or the `latest` word stands.
     fn combine(&mut self, metric: &Metric, day: Date, latest: Key) -> Result<()> {
-        let held = self.readings(metric, day)?;
-        let sum = |readings: &[Reading]| readings.iter().map(|(_, value)| value).sum::<f64>();
+        let sql =
+            "SELECT source, count, total FROM samples WHERE metric = ? AND day = ? AND NOT gone";
+        let held: Vec<(Key, u32, f64)> = self.store.rows(
+            sql,
+            params![metric.key, day_number(day)],
+            |row| Ok(row.try_into()?),
+        )?;
         let value = match metric.combine {
-            Combine::Sum => held.iter().map(|(_, readings)| sum(readings)).reduce(f64::max),
+            Combine::Sum => held.iter().map(|&(.., total)| total).reduce(f64::max),
             Combine::Mean => held
                 .iter()
-                .max_by_key(|(source, _)| *source == latest)
-                .map(|(_, readings)| sum(readings) / readings.len() as f64),
+                .max_by_key(|(source, ..)| *source == latest)
+                .map(|&(_, count, total)| total / f64::from(count)),
         };
         let row = params![metric.key, day_number(day), value];
         match value {

@@ -1,6 +1,7 @@
 //! Reading signals.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use jiff::Timestamp;
 use jiff::tz::Offset;
@@ -81,12 +82,18 @@ impl Store {
         )
     }
 
-    /// Open tasks, or event series that are not over at the second `at`. Never removed ones.
-    pub fn current(&self, kind: Kind, at: i64) -> Result<Vec<Signal>> {
+    /// Open tasks, people with a birthday, or event series that may reach into `span`. Never removed ones.
+    pub fn current(&self, kind: Kind, span: &Range<Timestamp>) -> Result<Vec<Signal>> {
         self.select(
-            "INDEXED BY signals_current WHERE kind = ? AND current_until >= ? AND NOT removed",
-            params![kind.name(), at],
+            "INDEXED BY signals_current
+             WHERE kind = ? AND current_until >= ? AND current_from <= ? AND NOT removed",
+            params![kind.name(), span.start.as_second(), span.end.as_second()],
         )
+    }
+
+    /// All signals of a kind that are not removed, oldest first.
+    pub fn all_of(&self, kind: Kind) -> Result<Vec<Signal>> {
+        self.select("WHERE kind = ? AND NOT removed ORDER BY date", [kind.name()])
     }
 
     pub fn newest_date(&self, kind: Kind, not_after: Timestamp) -> Result<Option<Timestamp>> {

@@ -14,8 +14,6 @@ pub struct SourceState {
     pub standing: bool,
     pub last_success: Option<Timestamp>,
     pub error: Option<String>,
-    #[serde(skip)]
-    pub cursor: Option<String>,
 }
 
 /// A source whose data may be out of date.
@@ -29,7 +27,7 @@ pub struct Stale {
 impl Store {
     fn select_sources(&self, clause: &str, params: impl Params) -> Result<Vec<SourceState>> {
         let sql = format!(
-            "SELECT name, kind, standing, last_success, error, cursor FROM sources {clause} ORDER BY name"
+            "SELECT name, kind, standing, last_success, error FROM sources {clause} ORDER BY name"
         );
         self.rows(&sql, params, |row| {
             let last_success: Option<i64> = row.get(3)?;
@@ -42,7 +40,6 @@ impl Store {
                     .transpose()
                     .map_err(damaged)?,
                 error: row.get(4)?,
-                cursor: row.get(5)?,
             })
         })
     }
@@ -53,6 +50,11 @@ impl Store {
 
     pub fn source(&self, name: &str) -> Result<Option<SourceState>> {
         Ok(self.select_sources("WHERE name = ?", [name])?.pop())
+    }
+
+    pub fn cursor(&self, source: &str) -> Result<Option<String>> {
+        let sql = "SELECT cursor FROM cursors JOIN sources ON key = source WHERE name = ?";
+        Ok(self.value(sql, [source])?.flatten())
     }
 
     /// The `standing` sources that failed, never ran or last ran more than `patience` ago, and
@@ -92,9 +94,11 @@ impl Store {
         }
         let key = self.value(
             "INSERT INTO sources (name, kind, standing) VALUES (?1, ?2, ?3)
-             ON CONFLICT DO UPDATE SET kind = ?2, standing = ?3, cursor = NULL RETURNING key",
+             ON CONFLICT DO UPDATE SET kind = ?2, standing = ?3 RETURNING key",
             values,
         )?;
-        key.ok_or_else(|| damaged("a source could not be added"))
+        let key = key.ok_or_else(|| damaged("a source could not be added"))?;
+        self.run("DELETE FROM cursors WHERE source = ?", [key])?;
+        Ok(key)
     }
 }

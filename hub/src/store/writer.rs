@@ -88,10 +88,14 @@ impl Writer<'_> {
             Change::ReplaceSamples(name, samples) => {
                 self.replace_samples(source.key, &name, samples)
             }
+            Change::MergeSamples(name, samples) => self.merge_samples(source.key, &name, samples),
             Change::AddSample(name, sample) => self.add_sample(source.key, &name, sample),
             Change::WithdrawSamples => self.withdraw_samples(source.key),
             Change::Derive(key, signal) => self.derive(key, &signal),
-            Change::Cursor(cursor) => set("cursor = ?", &cursor),
+            Change::Cursor(cursor) => {
+                let sql = "INSERT OR REPLACE INTO cursors VALUES (?, ?)";
+                self.store.run(sql, params![source.key, cursor]).map(drop)
+            }
             Change::Succeeded => set("last_success = ?, error = NULL", &now.as_second()),
             Change::Failed(error) => set("error = ?", &error),
         }

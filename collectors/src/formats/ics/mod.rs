@@ -13,36 +13,26 @@ use calcard::icalendar::{
 use hub::calendar::{Entry, Length, Series, Time};
 use hub::tasks::Task;
 use hub::{Body, Content, Details, Digest, Draft, Format, text};
-pub use split::split;
+pub use split::{NO_CALENDAR, split};
 use times::Times;
 
+use super::Item;
 use crate::mask;
-
-/// The components that share a UID, as a calendar of their own with the zones they use.
-pub struct Item {
-    pub locator: String,
-    pub text: String,
-}
 
 pub struct Read {
     pub content: Content,
     pub oddities: Vec<String>,
 }
 
-impl Item {
-    /// The draft, and oddities that cost nothing.
-    pub fn draft(self) -> Result<(Draft, Vec<String>), String> {
-        let Read { content, oddities } = read(&self.text)?;
-        let identity = Digest::of_parts(&[b"ics", self.locator.as_bytes()]);
-        let version = Some(split::version(&self.text));
-        Ok((
-            Draft {
-                version,
-                ..Draft::unchanging(identity, Format::Ics, self.text.into(), content)
-            },
-            oddities,
-        ))
-    }
+/// An item holds the components that share a UID, as a calendar of their own with the zones they use.
+pub(super) fn draft(item: Item) -> Result<(Draft, Vec<String>), String> {
+    let Read { content, oddities } = read(&item.text)?;
+    let identity = Digest::of_parts(&[b"ics", item.locator.as_bytes()]);
+    let version = Some(split::version(&item.text));
+    Ok((
+        Draft { version, ..Draft::unchanging(identity, Format::Ics, item.text.into(), content) },
+        oddities,
+    ))
 }
 
 pub fn read(item: &str) -> Result<Read, String> {
@@ -77,7 +67,7 @@ pub fn read(item: &str) -> Result<Read, String> {
             let start = series.entries.first().map(|entry| entry.start.clone());
             (Details::Event(series), start)
         }
-        _ => (Details::Note, times.first(first, &Property::Dtstart)),
+        _ => (Details::Text, times.first(first, &Property::Dtstart)),
     };
     let oddities = times.oddities.iter().map(|oddity| name(oddity)).collect();
     let mut content = Content {
@@ -156,7 +146,7 @@ fn body(parts: &[&Component], title: &str) -> Body {
 }
 
 fn task(part: &Component, times: &mut Times<'_>) -> Task {
-    let completed = times.first(part, &Property::Completed).map(|time| time.wall_clock().date());
+    let completed = times.first(part, &Property::Completed);
     let categories = part
         .properties(&Property::Categories)
         .flat_map(|entry| &entry.values)
@@ -165,12 +155,14 @@ fn task(part: &Component, times: &mut Times<'_>) -> Task {
         done: part.status().map_or(completed.is_some(), |status| {
             matches!(status, Status::Completed | Status::Cancelled)
         }),
+        cancelled: part.status() == Some(&Status::Cancelled),
         completed,
         due: times.first(part, &Property::Due),
         priority: u8::try_from(number(part, &Property::Priority))
             .ok()
             .filter(|&priority| priority > 0),
         tags: categories.map(|category| format!("#{}", text::one_line(category))).collect(),
+        ..Task::default()
     }
 }
 
@@ -248,6 +240,7 @@ fn entry(part: &Component, times: &mut Times<'_>) -> Result<Entry, String> {
         title: line(part, &Property::Summary),
         location: line(part, &Property::Location),
         cancelled: part.status() == Some(&Status::Cancelled),
+        transparent: line(part, &Property::Transp).eq_ignore_ascii_case("TRANSPARENT"),
         declined_by: declined
             .filter_map(|person| person.calendar_address())
             .map(str::to_lowercase)

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use hub::Digest;
+use hub::{Digest, Format};
 
 use super::Item;
 use crate::decode;
 
+pub const NO_CALENDAR: &str = "it is no calendar, as it does not start with BEGIN:VCALENDAR; export it again, or check its address";
 const KINDS: [&str; 4] = ["VEVENT", "VTODO", "VJOURNAL", "VTIMEZONE"];
 
 /// An error means that the file is not a complete listing, so none of it may be used.
@@ -42,7 +43,11 @@ pub fn split(bytes: &[u8]) -> Result<Vec<Item>, String> {
                 let name = if block.name.is_empty() { version(&text).hex() } else { block.name };
                 let locator = format!("{}:{name}", block.kind);
                 let at = *positions.entry(locator.clone()).or_insert(items.len());
-                items.extend((at == items.len()).then(|| Item { locator, text: String::new() }));
+                items.extend((at == items.len()).then(|| Item {
+                    locator,
+                    format: Format::Ics,
+                    text: String::new(),
+                }));
                 items[at].text.push_str(&text);
             }
         }
@@ -56,6 +61,13 @@ pub fn split(bytes: &[u8]) -> Result<Vec<Item>, String> {
         } else if let Some(kind) = kind.filter(|_| is("BEGIN")) {
             open = Some(Block { kind, name: String::new(), lines: String::new(), depth: 0 });
         }
+    }
+    if !text
+        .trim_start()
+        .get(..15)
+        .is_some_and(|start| start.eq_ignore_ascii_case("BEGIN:VCALENDAR"))
+    {
+        return Err(NO_CALENDAR.into());
     }
     if !complete {
         return Err(

@@ -162,7 +162,7 @@ fn time(at: &PartialDateTime, zone: &Zone) -> Option<Time> {
 
 /// Days and floating times are read as UTC: what is stored must not depend on where the owner is.
 pub fn dated(time: &Time) -> Dated {
-    let clock = Clock { now: Timestamp::UNIX_EPOCH, zone: TimeZone::UTC };
+    let clock = Clock::new(Timestamp::UNIX_EPOCH, TimeZone::UTC);
     if let Time::Day(day) = time {
         return crate::formats::todo_txt::noon(*day).unwrap_or(Dated::utc(Timestamp::MAX));
     }

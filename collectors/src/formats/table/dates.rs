@@ -6,7 +6,8 @@ use hub::{Clock, text};
 use jiff::civil::{Date, DateTime, Time, date};
 use jiff::{SignedDuration, Timestamp};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum DateOrder {
     DayFirst,
     MonthFirst,
@@ -138,6 +139,15 @@ impl Written {
         }
     }
 
+    /// Its time of day, in whatever zone it was written.
+    pub fn time(self) -> Time {
+        match self {
+            Self::Known(time) => time.time(),
+            Self::Instant(instant) => hub::Dated::utc(instant).wall_clock().time(),
+            Self::Unordered { time, .. } => time,
+        }
+    }
+
     pub fn resolve(self, order: DateOrder, clock: &Clock) -> Option<DateTime> {
         match self {
             Self::Known(time) => Some(time),
@@ -145,7 +155,7 @@ impl Written {
             Self::Instant(instant) if instant.as_second() % 86_400 == 0 => {
                 Some(hub::Dated::utc(instant).wall_clock())
             }
-            Self::Instant(instant) => Some(clock.local(instant)),
+            Self::Instant(instant) => Some(clock.dated(instant).wall_clock()),
             Self::Unordered { first, second, year, time } => {
                 let (day, month) =
                     if order == DateOrder::DayFirst { (first, second) } else { (second, first) };

@@ -3,7 +3,7 @@
 use super::dates::{self, Written};
 use super::numbers;
 
-const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
+pub const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// How many rows decide the layout.
 const ROWS_READ: usize = 200;
 
@@ -43,7 +43,7 @@ pub struct Layout {
     pub dated_rows: usize,
 }
 
-fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
+pub fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
     let reader = csv::ReaderBuilder::new()
         .delimiter(delimiter)
         .has_headers(false)

@@ -3,6 +3,7 @@
 mod dates;
 mod layout;
 mod numbers;
+pub mod sets;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -10,15 +11,19 @@ use std::collections::BTreeMap;
 pub use dates::DateOrder;
 use dates::Written;
 use hub::Clock;
-use hub::metric::{self, Name, Sample};
+use hub::metric::{self, Name, Sample, Unit};
 use layout::{Layout, Row};
 pub use numbers::{DecimalMark, typed_number};
+use serde::{Deserialize, Serialize};
 
 /// The owner's answers to what a file may leave open.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Options {
     pub date_order: Option<DateOrder>,
     pub decimal_mark: Option<DecimalMark>,
+    pub weight_unit: Option<Unit>,
+    pub distance_unit: Option<Unit>,
 }
 
 #[derive(Debug, Default)]
@@ -50,10 +55,6 @@ pub fn read(text: &str, file_name: &str, options: Options, clock: &Clock) -> Res
     let column = |names: &[&str]| {
         header.iter().position(|cell| names.contains(&cell.to_lowercase().as_str()))
     };
-    if column(&["exercise name", "exercise_title", "set order", "set_index"]).is_some() {
-        return Err("it is a workout log with a row for each set, which hub cannot read yet".into());
-    }
-
     let mut table = Table::default();
     let rows = dated_rows(text, &layout, options, clock, &mut table.faults)?;
     // In a long table each row names its metric. In a wide one each column does.
@@ -121,7 +122,7 @@ pub fn read(text: &str, file_name: &str, options: Options, clock: &Clock) -> Res
             match numbers::measure(cell, mark, &given)
                 .and_then(|(value, unit)| numbers::in_unit(value, unit, &mut name.unit))
             {
-                Ok(value) => samples.push(Sample { day: time.date(), time: time.time(), value }),
+                Ok(value) => samples.push(Sample::at(*time, value)),
                 Err(reason) => table.faults.push(format!(
                     "line {}: left out {cell:?} under {heading:?}, which {reason}",
                     row.line

@@ -2,7 +2,8 @@
 
 use hub::metric::{self, Name};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum DecimalMark {
     Point,
     Comma,

@@ -3,10 +3,7 @@ use jiff::tz::TimeZone;
 use super::*;
 
 fn table(text: &str, options: Options) -> Result<Table, String> {
-    let clock = Clock {
-        now: jiff::Timestamp::UNIX_EPOCH,
-        zone: TimeZone::get("America/New_York").unwrap(),
-    };
+    let clock = Clock::new(jiff::Timestamp::UNIX_EPOCH, TimeZone::get("America/New_York").unwrap());
     read(text, "file", options, &clock)
 }
 

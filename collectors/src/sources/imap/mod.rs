@@ -12,7 +12,7 @@ use hub::store::Store;
 use hub::text::count;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Audit, Collector, NOT_FETCHED, Run, saved_cursor};
+use super::{Access, Audit, Collector, Given, NOT_FETCHED, Run, Setup, register, saved_cursor};
 use crate::net::secret::{self, Secret};
 use crate::net::{oauth, parse_url};
 
@@ -42,17 +42,48 @@ impl Settings {
     }
 }
 
-impl Collector for Settings {
-    fn kind(&self) -> &'static str {
-        "imap"
-    }
+impl Setup for Settings {
+    const KIND: &str = "imap";
+    const ABOUT: &str =
+        "Mail from any IMAP server: --url imaps://host or imap://host:port, and --user";
+    const OPTIONS: &[(&str, &str)] = &[
+        ("client-id", "For Outlook: the id of your registered application"),
+        ("authority", "For Outlook: where the sign-in is, if your organisation has its own"),
+    ];
 
+    fn new(given: &mut Given) -> Result<Self, String> {
+        let (url, user, secret) =
+            (given.url()?, given.need("user", "Your address or login")?, given.secret());
+        let authority = given.take("authority").unwrap_or(oauth::MICROSOFT.into());
+        let oauth =
+            given.take("client-id").map(|client_id| oauth::Application { client_id, authority });
+        if oauth.is_some() && secret != Secret::File {
+            return Err(
+                "Outlook's token changes at every sync, so hub keeps it; give --client-id alone"
+                    .into(),
+            );
+        }
+        Ok(Self { url, user, secret, oauth })
+    }
+}
+register!(Settings);
+
+impl Collector for Settings {
     fn location(&self) -> String {
         format!("{} at {}", self.user, self.url)
     }
 
     fn secret(&self) -> Option<&Secret> {
         Some(&self.secret)
+    }
+
+    fn owner(&self) -> Option<&str> {
+        Some(&self.user)
+    }
+
+    fn sign_in(&self, tell: &dyn Fn(&str)) -> Result<Option<secrecy::SecretString>> {
+        let show = |page: &str, code: &str| tell(&format!("Open {page} and enter the code {code}"));
+        self.oauth.as_ref().map(|application| application.sign_in(show)).transpose()
     }
 
     fn test(&self, access: &Access) -> Result<String> {
@@ -69,7 +100,7 @@ impl Collector for Settings {
         sync::sync(self.connect(run.access)?, run)
     }
 
-    fn audit(&self, name: &str, access: &Access, store: &Store) -> Result<Audit> {
+    fn audit(&self, name: &str, access: &Access, store: &Store) -> Result<Option<Audit>> {
         let skipped = saved_cursor::<sync::Cursor>(store, name)?.unwrap_or_default().skipped;
         let (mut connection, mut audit) = (self.connect(access)?, Audit::default());
         for mailbox in mailbox::list(&mut connection)? {
@@ -93,6 +124,6 @@ impl Collector for Settings {
                     .push((format!("all of {}", mailbox::decode(&mailbox.name)), reason)),
             }
         }
-        Ok(audit)
+        Ok(Some(audit))
     }
 }

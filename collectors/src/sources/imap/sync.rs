@@ -62,7 +62,7 @@ struct Sync<'a, 'b> {
 
 pub fn sync(connection: Connection, run: &mut Run<'_>) -> Result<()> {
     let cursor = saved_cursor(run.store, &run.source.name)?.unwrap_or_default();
-    let mut sync = Sync { hour: run.now.as_second() / 3600, run, connection, cursor };
+    let mut sync = Sync { hour: run.clock.now.as_second() / 3600, run, connection, cursor };
     let mailboxes = mailbox::list(&mut sync.connection)?;
     let outcome = sync.all(&mailboxes);
     sync.run.save(&sync.cursor);
@@ -87,7 +87,7 @@ impl Sync<'_, '_> {
         );
 
         // A message that failed before may end the session again, so it waits until all else is done.
-        let (since, mut suspects) = (self.run.now - RECENT, Vec::new());
+        let (since, mut suspects) = (self.run.clock.now - RECENT, Vec::new());
         for (at, one) in pending.iter_mut().enumerate().filter(|_| !self.cursor.skipped.is_empty())
         {
             let is_suspect = |message: &mut Listed| {

@@ -4,7 +4,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
-use base64::Engine;
 use hub::{Result, label};
 use jmap_client::core::RequestParams;
 use jmap_client::core::changes::{ChangesRequest, ChangesResponse};
@@ -14,9 +13,9 @@ use jmap_client::core::session::Session;
 use jmap_client::email::{self, Email};
 use jmap_client::mailbox::{self, Mailbox, Role};
 use jmap_client::{Get, Method, Set, URI};
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue, LOCATION};
-use reqwest::{Client, RequestBuilder, StatusCode, Url};
-use secrecy::{ExposeSecret, SecretString};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
+use reqwest::{Client, RequestBuilder, Url};
+use secrecy::SecretString;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -49,19 +48,7 @@ impl Api {
         if url.path() == "/" {
             url.set_path("/.well-known/jmap");
         }
-        let secret = secret.expose_secret();
-        let credentials = user.map_or_else(
-            || format!("Bearer {}", secret.trim()),
-            |user| {
-                format!(
-                    "Basic {}",
-                    base64::engine::general_purpose::STANDARD.encode(format!("{user}:{secret}"))
-                )
-            },
-        );
-        let mut authorization = HeaderValue::from_str(&credentials)
-            .map_err(|_| fault("its token is not valid in a header"))?;
-        authorization.set_sensitive(true);
+        let authorization = http::authorization(user, secret)?;
         let (runtime, client) = (net::runtime()?, http::client(&url)?);
         let (session_url, session) = runtime.block_on(discover(&client, url, &authorization))?;
         let account =
@@ -263,46 +250,26 @@ impl Api {
 /// Follows redirects with the credential, but only within the configured host's domain.
 async fn discover(
     client: &Client,
-    mut url: Url,
+    url: Url,
     authorization: &HeaderValue,
 ) -> Result<(Url, Session)> {
-    let host = url.host_str().unwrap_or_default().to_owned();
-    for _ in 0..5 {
-        http::require_encryption(&url)?;
-        let reply = http::fetch(
-            client.get(url.clone()).header(AUTHORIZATION, authorization),
-            LARGEST_REPLY,
-        )
-        .await?;
-        let Some(next) = reply
-            .headers
-            .get(LOCATION)
-            .filter(|_| reply.status.is_redirection())
-            .and_then(|next| url.join(next.to_str().ok()?).ok())
-        else {
-            let session = serde_json::from_slice(&successful(reply)?);
-            return Ok((url, session.map_err(|_| fault("that URL gives no JMAP session; give the server's origin or its session URL"))?));
-        };
-        if !next.host_str().is_some_and(|next| next == host || next.ends_with(&format!(".{host}")))
-        {
-            return Err(fault(format!(
-                "{host} redirects to another host; if you trust it, use --url {}",
-                next.origin().ascii_serialization() + next.path()
-            )));
-        }
-        url = next;
-    }
-    Err(fault("the server redirects in a circle"))
+    let start = url.clone();
+    let request = |url: &Url| {
+        http::require_trusted(&start, url)?;
+        Ok(client.get(url.clone()).header(AUTHORIZATION, authorization))
+    };
+    let (url, reply) = http::follow(url, LARGEST_REPLY, request).await?;
+    let session = serde_json::from_slice(&successful(reply)?);
+    Ok((
+        url,
+        session.map_err(|_| {
+            fault("that URL gives no JMAP session; give the server's origin or its session URL")
+        })?,
+    ))
 }
 
 pub fn successful(reply: http::Reply) -> Result<Vec<u8>> {
-    match reply.status {
-        status if status.is_success() => Ok(reply.body),
-        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(fault(
-            "the server refused the login; check the password, or leave out --user for a token",
-        )),
-        status => Err(fault(format!("the server answered {status}"))),
-    }
+    reply.into_body("check the password, or leave out --user for a token")
 }
 
 fn refused(method: Method, kind: &str) -> hub::Error {

@@ -10,7 +10,7 @@ use hub::store::Store;
 use hub::text::count;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Audit, Collector, NOT_FETCHED, Run, saved_cursor};
+use super::{Access, Audit, Collector, Given, NOT_FETCHED, Run, Setup, register, saved_cursor};
 use crate::net::secret::Secret;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,11 +31,17 @@ impl Settings {
     }
 }
 
-impl Collector for Settings {
-    fn kind(&self) -> &'static str {
-        "jmap"
-    }
+impl Setup for Settings {
+    const KIND: &str = "jmap";
+    const ABOUT: &str = "Mail from any JMAP server: --url with its origin or session URL, and --user unless the secret is a token";
 
+    fn new(given: &mut Given) -> Result<Self, String> {
+        Ok(Self { url: given.url()?, user: given.take("user"), secret: given.secret() })
+    }
+}
+register!(Settings);
+
+impl Collector for Settings {
     fn location(&self) -> String {
         self.user
             .as_ref()
@@ -56,7 +62,7 @@ impl Collector for Settings {
         sync::sync(self.connect(run.access)?, run)
     }
 
-    fn audit(&self, name: &str, access: &Access, store: &Store) -> Result<Audit> {
+    fn audit(&self, name: &str, access: &Access, store: &Store) -> Result<Option<Audit>> {
         let skipped = saved_cursor::<sync::Cursor>(store, name)?.unwrap_or_default().skipped;
         let mut missing = Vec::new();
         let all = sync::list_all(&mut self.connect(access)?, |_, ids| {
@@ -70,6 +76,6 @@ impl Collector for Settings {
             }
             Ok(())
         })?;
-        Ok(Audit { listed: all.len(), missing })
+        Ok(Some(Audit { listed: all.len(), missing }))
     }
 }

@@ -8,9 +8,9 @@ use hub::store::{Change, Source, Store};
 use hub::{Result, label};
 use serde::{Deserialize, Serialize};
 
-use super::saved_cursor;
 use crate::formats::{mail, mbox};
 use crate::pipeline::Feed;
+use crate::sources::saved_cursor;
 
 #[derive(Serialize, Deserialize)]
 struct Cursor {

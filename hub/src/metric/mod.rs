@@ -1,7 +1,12 @@
 //! Numbers over time: their names, their units and how a day's samples become one value.
 
-use jiff::civil::{Date, Time};
+mod summary;
+mod units;
+
+use jiff::civil::{Date, DateTime, Time};
 use serde::{Deserialize, Serialize};
+pub use summary::{Summary, Week, sparkline};
+pub use units::{Unit, Units, convert, display, is_unit};
 
 use crate::text;
 
@@ -11,6 +16,12 @@ pub struct Sample {
     pub day: Date,
     pub time: Time,
     pub value: f64,
+}
+
+impl Sample {
+    pub fn at(time: DateTime, value: f64) -> Self {
+        Self { day: time.date(), time: time.time(), value }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -25,9 +36,15 @@ pub struct Name {
     pub name: String,
     /// The unit as given, in lower case.
     pub unit: Option<String>,
+    /// Set by a source that knows. Otherwise the name and unit decide.
+    pub combine: Option<Combine>,
 }
 
 impl Name {
+    pub fn known(name: &str, unit: Option<&str>, combine: Combine) -> Self {
+        Self { name: name.into(), unit: unit.map(str::to_owned), combine: Some(combine) }
+    }
+
     /// `None` if `text` has no letter or digit.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text::fold(&text::one_line(text));
@@ -41,45 +58,13 @@ impl Name {
             _ => (text.as_str(), None),
         };
         let name = text::slug(name, 80);
-        (!name.is_empty()).then_some(Self { name, unit })
+        (!name.is_empty()).then_some(Self { name, unit, combine: None })
     }
 }
 
 /// In "Pulse (min)" the brackets hold no unit of time.
 fn is_minimum(name: &str, unit: &str) -> bool {
     unit == "min" && ["pulse", "rate", "temp", "pressure"].iter().any(|level| name.contains(level))
-}
-
-/// Spellings of a unit, the unit it is stored in, and the factor between them.
-const UNITS: [(&str, &str, f64); 9] = [
-    ("kg kgs kilo kilos kilograms", "kg", 1.0),
-    ("lb lbs pound pounds", "kg", 0.453_592_37),
-    ("st stone", "kg", 6.350_293_18),
-    ("km kilometers kilometres", "km", 1.0),
-    ("mi mile miles", "km", 1.609_344),
-    ("m meter meters metres", "km", 0.001),
-    ("min mins minute minutes minuten", "min", 1.0),
-    ("h hr hrs hour hours std stunden heures horas", "min", 60.0),
-    ("s sec secs seconds", "min", 1.0 / 60.0),
-];
-
-/// Units that are stored as they are. Other words in brackets are part of the name, so that
-/// "Pressure (morning)" and "Pressure (evening)" stay two metrics.
-const PLAIN_UNITS: &str =
-    "% bpm kcal cal kj ml l g mg cm mm in ms mmhg °c °f c f mg/dl mmol/l count count/min kwh km/h";
-
-fn conversion(unit: &str) -> Option<(&'static str, f64)> {
-    let known = UNITS.iter().find(|(spellings, ..)| spellings.split(' ').any(|s| s == unit));
-    known.map(|&(_, stored, factor)| (stored, factor))
-}
-
-pub fn is_unit(word: &str) -> bool {
-    conversion(word).is_some() || PLAIN_UNITS.split(' ').any(|unit| unit == word)
-}
-
-/// The unit in which values given in `unit` are stored, and the factor that takes them there.
-pub fn convert(unit: &str) -> (&str, f64) {
-    conversion(unit).unwrap_or((unit, 1.0))
 }
 
 /// How several samples of one day become the day's value.
@@ -116,18 +101,6 @@ pub fn is_sleep(name: &str) -> bool {
 /// Whether a metric only takes whole numbers, so that "8.120" cannot be a fraction.
 pub fn is_count(name: &str) -> bool {
     name.split('-').any(|word| matches!(word, "steps" | "step" | "schritte" | "pas" | "pasos"))
-}
-
-/// A value with its unit, for people: "7 h 20 min", "79.6 kg".
-pub fn display(value: f64, unit: Option<&str>) -> String {
-    match unit {
-        Some("min") if value >= 120.0 => {
-            let minutes = value.round() as i64;
-            format!("{} h {:02} min", minutes / 60, minutes % 60)
-        }
-        Some(unit) => format!("{} {unit}", text::number(value)),
-        None => text::number(value),
-    }
 }
 
 #[cfg(test)]
