@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Output};
+use std::process::{Child, Command, Output, Stdio};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -105,6 +105,73 @@ impl Hub {
         self.json(&["show", self.first_hit(query)["id"].as_str().unwrap()])
     }
 
+    /// Syncs the one source. Returns how many were added, updated, unchanged and removed.
+    #[track_caller]
+    pub fn sync(&self) -> [u64; 4] {
+        counts(&self.json(&["sync"])["sources"][0])
+    }
+
+    /// Syncs the one source, which must fail and then be named as stale. Returns what was reported.
+    #[track_caller]
+    pub fn sync_fails(&self) -> String {
+        let report = self.exits(1, &["sync"])["sources"][0].to_string();
+        assert_eq!(self.json(&["agenda"])["stale"].as_array().unwrap().len(), 1);
+        report
+    }
+
+    /// One field of each occurrence in the coming week.
+    #[track_caller]
+    pub fn week(&self, field: &str) -> Vec<String> {
+        column(&self.json(&["agenda"])["occurrences"], field)
+    }
+
+    /// A metric's days, each as "03-10 8120".
+    #[track_caller]
+    pub fn days(&self, metric: &str) -> Vec<String> {
+        let line = |day: &Value| {
+            format!(
+                "{} {}",
+                &day["date"].as_str().unwrap()[5..],
+                (day["value"].as_f64().unwrap() * 100.0).round() / 100.0
+            )
+        };
+        self.json(&["metrics", metric])["days"].as_array().unwrap().iter().map(line).collect()
+    }
+
+    /// Runs a command that must succeed, with `typed` on its stdin. Returns its stderr.
+    #[track_caller]
+    pub fn typing(&self, typed: &str, arguments: &[&str]) -> String {
+        let mut child = self
+            .command(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child.stdin.take().unwrap().write_all(typed.as_bytes()).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    /// The files of the home that hold `text`.
+    pub fn holders(&self, text: &str) -> Vec<String> {
+        let files = self
+            .files("home")
+            .into_iter()
+            .filter(|(_, bytes)| String::from_utf8_lossy(bytes).contains(text));
+        files.map(|(path, _)| path.display().to_string()).collect()
+    }
+
+    /// Checks that reading every original again changes nothing in the mirror.
+    #[track_caller]
+    pub fn verify_derivation(&self) {
+        let before = self.files("home/mirror");
+        self.json(&["rebuild"]);
+        assert!(self.files("home/mirror") == before);
+        self.verify();
+    }
+
     pub fn signals(&self) -> u64 {
         self.json(&["status"])["signals"].as_u64().unwrap()
     }
@@ -181,6 +248,21 @@ pub fn many_mails(count: usize) -> impl Iterator<Item = String> {
             &words,
         )
     })
+}
+
+pub fn zip(entries: &[(&str, &str)]) -> Vec<u8> {
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, content) in entries {
+        zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(content.as_bytes()).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
+}
+
+pub fn calendar(events: &[&str]) -> String {
+    let events: String =
+        events.iter().map(|lines| format!("BEGIN:VEVENT\n{lines}\nEND:VEVENT\n")).collect();
+    format!("BEGIN:VCALENDAR\n{events}END:VCALENDAR\n")
 }
 
 /// A process that ends with the test.

@@ -1,20 +1,9 @@
 //! Mail programs' exports, attachments, and getting mail back out.
 
-use std::io::{Cursor, Write};
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use crate::harness::{Hub, column, counts, mail, many_mails, mbox};
-
-fn zip(entries: &[(&str, &str)]) -> Vec<u8> {
-    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, content) in entries {
-        zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
-        zip.write_all(content.as_bytes()).unwrap();
-    }
-    zip.finish().unwrap().into_inner()
-}
+use crate::harness::{Hub, column, counts, mail, many_mails, mbox, zip};
 
 fn letter(word: &str, headers: &str) -> String {
     mail(word, 3, "ada@example.org", word, headers, "Hello")

@@ -1,12 +1,13 @@
 //! What only Gmail and Outlook do, against stand-ins, and how secrets are kept.
 
 use std::io::{Read, Write};
-use std::process::Stdio;
+
 use std::sync::{Arc, Mutex};
 
-use crate::harness::{Hub, OWNER, counts, mail};
+use crate::harness::{Hub, OWNER, calendar, column, counts, mail};
 use crate::servers::gmail::{self, ALL, Account, Message, TRASH};
 use crate::servers::relay::Relay;
+use crate::servers::web::{Web, ok};
 use crate::servers::{http_reply, listen};
 
 fn message(uid: u32, word: &str, labels: &'static str) -> Message {
@@ -21,14 +22,7 @@ fn serve(messages: Vec<Message>) -> (Arc<Mutex<Account>>, String) {
 
 /// Adds a Gmail source, typing its password. Returns what was printed on stderr.
 fn add_gmail(hub: &Hub, url: &str) -> String {
-    let mut command =
-        hub.command(&["source", "add", "gmail", "home", "--url", url, "--user", OWNER]);
-    let mut adding =
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    adding.stdin.take().unwrap().write_all(b"app-password\n").unwrap();
-    let output = adding.wait_with_output().unwrap();
-    assert!(output.status.success(), "{output:?}");
-    String::from_utf8(output.stderr).unwrap()
+    hub.typing("app-password\n", &["source", "add", "gmail", "home", "--url", url, "--user", OWNER])
 }
 
 #[test]
@@ -124,14 +118,7 @@ fn a_typed_secret_is_only_in_its_own_private_file_until_the_source_is_removed() 
     let (hub, (_, url)) = (Hub::new(), serve(vec![message(1, "ferry", "")]));
     add_gmail(&hub, &url);
     hub.json(&["refresh"]);
-    let holders = || {
-        hub.files("home")
-            .into_iter()
-            .filter(|(_, bytes)| String::from_utf8_lossy(bytes).contains("app-password"))
-            .map(|(path, _)| path)
-            .collect::<Vec<_>>()
-    };
-    assert_eq!(holders(), [std::path::Path::new("secrets/home")]);
+    assert_eq!(hub.holders("app-password"), ["secrets/home"]);
     #[cfg(unix)]
     assert_eq!(
         std::os::unix::fs::PermissionsExt::mode(
@@ -140,7 +127,7 @@ fn a_typed_secret_is_only_in_its_own_private_file_until_the_source_is_removed() 
         0o600
     );
     hub.json(&["source", "remove", "home"]);
-    assert!(holders().is_empty());
+    assert!(hub.holders("app-password").is_empty());
 }
 
 #[test]
@@ -217,4 +204,20 @@ fn a_credential_is_never_sent_on_to_another_host() {
         ],
     );
     assert!(refusal["error"].as_str().unwrap().contains("redirects to another host"), "{refusal}");
+}
+
+#[test]
+fn gmail_takes_its_calendars_secret_address_beside_the_password() {
+    let (hub, (_, url)) = (Hub::new(), serve(vec![message(1, "ferry", "")]));
+    let web = Web::serving(ok(&calendar(&["UID:a\nSUMMARY:Dentist\nDTSTART:20250313T090000Z"])));
+    let typed = format!("app-password\n{}/private-4711/basic.ics\n", web.url);
+    assert!(
+        hub.typing(&typed, &["source", "add", "gmail", "home", "--url", &url, "--user", OWNER])
+            .contains("Secret address in iCal format")
+    );
+    assert_eq!(column(&hub.json(&["sync"])["sources"], "name"), ["home", "home-calendar"]);
+    assert_eq!(
+        (hub.week("title"), hub.holders("private-4711")),
+        (vec!["Dentist".into()], vec!["secrets/home-calendar".into()])
+    );
 }

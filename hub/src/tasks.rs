@@ -114,7 +114,7 @@ pub struct Completion {
     pub by_project: Vec<Share>,
     pub by_label: Vec<Share>,
     pub by_priority: Vec<Share>,
-    /// By the day on which each was completed or, if it is open, is due.
+    /// By the day on which each was completed, so none is open.
     pub by_weekday: Vec<Share>,
 }
 
@@ -132,9 +132,7 @@ pub fn completion(store: &Store, clock: &Clock, days: Option<Range<Date>>) -> Re
     let (mut priorities, mut weekdays) = (BTreeMap::new(), BTreeMap::new());
     for signal in store.all_of(Kind::Task)? {
         let Details::Task(task) = &signal.details else { continue };
-        let day = if task.done { &task.completed } else { &task.due }
-            .as_ref()
-            .map(|time| time.day(clock));
+        let day = task.completed.as_ref().filter(|_| task.done).map(|time| time.day(clock));
         let is_outside = |days: &Range<Date>| day.is_none_or(|day| !days.contains(&day));
         if task.cancelled || (task.done && days.as_ref().is_some_and(is_outside)) {
             continue;

@@ -118,12 +118,9 @@ impl Outcome for Open {
                 dim(format!("{}%", 100 * done / (done + open).max(1))),
             ]
         };
-        for (name, shares) in [
-            ("project", by_project),
-            ("label", by_label),
-            ("priority", by_priority),
-            ("weekday", by_weekday),
-        ] {
+        for (name, shares) in
+            [("project", by_project), ("label", by_label), ("priority", by_priority)]
+        {
             let shares = if *done > 0 { &shares[..] } else { &[] };
             self.list(
                 screen,
@@ -133,5 +130,14 @@ impl Outcome for Open {
                 share,
             );
         }
+        let busiest = by_weekday.iter().map(|share| share.done).max().unwrap_or(0);
+        let day = |share: &Share| {
+            [
+                share.name.clone(),
+                share.done.to_string(),
+                console::style("▇".repeat(20 * share.done / busiest.max(1))).cyan().to_string(),
+            ]
+        };
+        self.list(screen, "Completed by weekday", (by_weekday, 7), &[1], day);
     }
 }

@@ -133,11 +133,7 @@ impl Training {
             .iter()
             .take(3)
             .map(|set| format!("{} {}", set.exercise, set.describe(&self.units)));
-        [
-            text::capitalize(&next.group),
-            format!("last {}", clock.name_day(next.last)),
-            dim(text::listed(sets, ", ")),
-        ]
+        [text::capitalize(&next.group), clock.name_day(next.last), dim(text::listed(sets, ", "))]
     }
 }
 

@@ -75,6 +75,40 @@ impl Cyrus {
         }
     }
 
+    /// Sends a request below `/dav/` that must succeed.
+    #[track_caller]
+    pub fn dav(&self, method: &str, path: &str, body: &str) {
+        let kinds = [
+            ("BEGIN:VCARD", "text/vcard"),
+            ("BEGIN:VCALENDAR", "text/calendar"),
+            ("", "application/xml"),
+        ];
+        let (_, kind) = kinds.iter().find(|(start, _)| body.starts_with(start)).unwrap();
+        let login = base64::Engine::encode(
+            &base64::engine::general_purpose::STANDARD,
+            format!("test:{PASSWORD}"),
+        );
+        let (mut stream, mut reply, body) = (
+            TcpStream::connect(("127.0.0.1", self.http)).unwrap(),
+            String::new(),
+            body.replace('\n', "\r\n"),
+        );
+        let head = format!(
+            "Host: localhost\r\nAuthorization: Basic {login}\r\nContent-Type: {kind}\r\nContent-Length: {}",
+            body.len()
+        );
+        stream
+            .write_all(
+                format!(
+                    "{method} /dav/{path} HTTP/1.1\r\n{head}\r\nConnection: close\r\n\r\n{body}"
+                )
+                .as_bytes(),
+            )
+            .unwrap();
+        std::io::Read::read_to_string(&mut stream, &mut reply).unwrap();
+        assert!(reply.starts_with("HTTP/1.1 2"), "{method} {path}: {reply}");
+    }
+
     /// Delivers a mail on a day of March 2025.
     pub fn append(&mut self, mailbox: &str, day: u8, mail: &str) {
         let mail = mail.replace('\n', "\r\n");

@@ -1,9 +1,11 @@
-//! What the mail tests talk to, all on loopback: a real Cyrus, a relay that can break the line,
+//! What the tests talk to, all on loopback: a real Cyrus, a relay that can break the line,
 //! and stand-ins for what no local server does.
 
 pub mod cyrus;
 pub mod gmail;
 pub mod relay;
+pub mod todoist;
+pub mod web;
 
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;

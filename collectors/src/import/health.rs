@@ -81,11 +81,14 @@ impl Import<'_> {
     ) -> Result<()> {
         let (source, Export { readings, workouts, faults, warnings }) =
             (archive(path, kind), export);
+        let failures = feed.failures();
         faults.into_list().for_each(|fault| feed.fail(&source.name, fault));
+        // What could not be read is not thereby deleted.
+        let is_whole = replaces && feed.failures() == failures;
         warnings.into_iter().for_each(|warning| feed.warn(&source.name, warning));
         let workouts: BTreeMap<_, _> = workouts.into_iter().collect();
         if let Some((first, last)) =
-            workouts.keys().next().zip(workouts.keys().next_back()).filter(|_| replaces)
+            workouts.keys().next().zip(workouts.keys().next_back()).filter(|_| is_whole)
         {
             let held = self.store.locators(&source.name, "")?.into_iter();
             let deleted = held.filter(|locator| {

@@ -47,6 +47,7 @@ pub fn display(value: f64, unit: Option<&str>) -> String {
             format!("{} st {} lb", whole(value * 14.0) / 14, whole(value * 14.0) % 14)
         }
         Some(unit @ ("°c" | "°f")) => format!("{} {}", text::number(value), unit.to_uppercase()),
+        Some("mmhg") => format!("{} mmHg", text::number(value)),
         Some(unit) => format!("{} {unit}", text::number(value)),
         None => text::number(value),
     }

@@ -207,8 +207,8 @@ impl Parser<'_> {
         let seconds =
             from.zip(instant(&end)).map_or(0, |(from, to)| to.as_second() - from.as_second());
         let (slot, amount) = match meaning {
-            Meaning::Quantity(slot, (factor, offset)) => {
-                (slot, value.trim().parse::<f64>().ok().map(|value| value * factor + offset))
+            Meaning::Quantity(slot, scale) => {
+                (slot, value.trim().parse::<f64>().ok().map(|value| scale.apply(value)))
             }
             Meaning::Duration(slot) => (slot, Some(seconds as f64 / 60.0)),
             Meaning::StandHour(slot) if value.ends_with("Stood") => (slot, Some(1.0)),

@@ -40,8 +40,25 @@ pub fn words(identifier: &str) -> String {
     text::slug(&spaced, 80)
 }
 
-/// How a value becomes one in its metric's unit: times the first, plus the second.
-pub type Scale = (f64, f64);
+/// How a value becomes one in its metric's unit.
+#[derive(Clone, Copy)]
+pub enum Scale {
+    Times(f64),
+    Fahrenheit,
+    /// HealthKit's percentages are fractions, but some apps write them out.
+    Percent,
+}
+
+impl Scale {
+    pub fn apply(self, value: f64) -> f64 {
+        match self {
+            Self::Times(factor) => value * factor,
+            Self::Fahrenheit => (value - 32.0) / 1.8,
+            Self::Percent if value <= 1.0 => value * 100.0,
+            Self::Percent => value,
+        }
+    }
+}
 
 /// The metric for a type, given in [`words`], whose values are in `unit`.
 pub fn measure(words: &str, unit: &str) -> (Measure, Scale) {
@@ -57,14 +74,14 @@ pub fn measure(words: &str, unit: &str) -> (Measure, Scale) {
     let meters = meters(unit);
     let (unit, factor) = match (unit, meters) {
         ("mi", _) => ("mi", 1.0),
-        (_, Some(meters)) if rule == Rule::Movement => ("km", meters / 1000.0),
+        (_, Some(meters)) if name.contains("distance") => ("km", meters / 1000.0),
         // A height of 0.0018 km helps nobody.
         (_, Some(meters)) => ("cm", meters * 100.0),
-        ("degF", _) => return (Measure::new(name, Some("°c"), rule), (1.0 / 1.8, -32.0 / 1.8)),
+        ("degF", _) => return (Measure::new(name, Some("°c"), rule), Scale::Fahrenheit),
         ("degC", _) => ("°c", 1.0),
         ("count" | "", _) => ("", 1.0),
         ("count/min", _) if name.contains("heart") => ("bpm", 1.0),
-        ("%", _) => ("%", 100.0),
+        ("%", _) => return (Measure::new(name, Some("%"), rule), Scale::Percent),
         ("Cal" | "kcal", _) => ("kcal", 1.0),
         ("kJ", _) => ("kcal", 1.0 / 4.184),
         ("g", _) if rule == Rule::Level => ("kg", 0.001),
@@ -82,7 +99,10 @@ pub fn measure(words: &str, unit: &str) -> (Measure, Scale) {
         _ => (unit, 1.0),
     };
     let unit = text::shorten(&text::one_line(unit), 20).to_lowercase().replace(['|', '<', '['], "");
-    (Measure::new(name, Some(unit.as_str()).filter(|unit| !unit.is_empty()), rule), (factor, 0.0))
+    (
+        Measure::new(name, Some(unit.as_str()).filter(|unit| !unit.is_empty()), rule),
+        Scale::Times(factor),
+    )
 }
 
 fn meters(unit: &str) -> Option<f64> {
@@ -100,6 +120,6 @@ fn meters(unit: &str) -> Option<f64> {
 
 /// A workout's distance in km, energy in kcal or time in minutes.
 pub fn amount(value: f64, unit: &str) -> f64 {
-    let (measure, (factor, _)) = measure("distance", unit);
-    value * factor * measure.unit.as_deref().map_or(1.0, |unit| hub::metric::convert(unit).1)
+    let (measure, scale) = measure("distance", unit);
+    scale.apply(value) * measure.unit.as_deref().map_or(1.0, |unit| hub::metric::convert(unit).1)
 }

@@ -6,12 +6,13 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use serde_json::Value;
 
-use super::apple_types::{self, amount};
+use super::apple_types::{self, Scale, amount};
 use super::readings::{Measure, Rule, Trust};
 use super::{Export, apple};
 
 /// The app's names where they are not HealthKit's.
-const NAMES: [(&str, &str); 5] = [
+const NAMES: [(&str, &str); 6] = [
+    ("mindful-minutes", "mindful"),
     ("weight-body-mass", "body-mass"),
     ("walking-running-distance", "distance-walking-running"),
     ("cycling-distance", "distance-cycling"),
@@ -90,14 +91,14 @@ fn values(words: &str, unit: &str, point: &Value) -> Vec<(Measure, f64)> {
     let words = NAMES.iter().find(|(app, _)| *app == words).map_or(words, |(_, apple)| apple);
     let is_food = ["g", "mg", "mcg"].contains(&unit) && !words.starts_with("dietary");
     let read = |(field, suffix): (&str, &str)| {
-        let (mut measure, (factor, offset)) = apple_types::measure(
+        let (mut measure, scale) = apple_types::measure(
             &format!("{}{words}{suffix}", if is_food { "dietary-" } else { "" }),
             unit,
         );
         // Unlike HealthKit, the app writes percentages out.
-        let factor = if unit == "%" { 1.0 } else { factor };
+        let scale = if unit == "%" { Scale::Times(1.0) } else { scale };
         measure.rule = if measure.rule == Rule::Movement { Rule::Entries } else { measure.rule };
-        Some((measure, number(field)? * factor + offset))
+        Some((measure, scale.apply(number(field)?)))
     };
     [("qty", ""), ("Avg", ""), ("systolic", "-systolic"), ("diastolic", "-diastolic")]
         .into_iter()

@@ -194,8 +194,10 @@ impl Part {
         );
         let mut values = Vec::new();
         for (at, row) in rows.enumerate() {
-            let instant = |time| {
-                if times == Times::Utc {
+            let instant = |time: DateTime| {
+                // A weight that was typed in has a day, and this filler for a time.
+                let is_filler = name == "weight" && time.time() == jiff::civil::time(23, 59, 59, 0);
+                if times == Times::Utc && !is_filler {
                     Offset::UTC.to_timestamp(time).ok()
                 } else {
                     Some(clock.dated_wall_clock(time).instant)

@@ -124,7 +124,21 @@ impl Log {
             [Weight, Reps, Distance, Seconds].map(|column| header.cell(row, column))
         });
         let mark = options.decimal_mark.or(numbers::decimal_mark(cells));
-        Ok((Self { header, mark, options }, rows))
+        // Strong leaves a row's unit out now and then. If the other rows agree on one, that is it.
+        let agreed = |column| {
+            let mut units = rows
+                .iter()
+                .filter_map(|row| Unit::spelled(&text::slug(header.cell(row, column), 20)));
+            units.next().filter(|first| units.all(|unit| unit == *first))
+        };
+        let (weight_unit, distance_unit) = (
+            agreed(WeightUnit).or(options.weight_unit),
+            agreed(DistanceUnit).or(options.distance_unit),
+        );
+        Ok((
+            Self { header, mark, options: Options { weight_unit, distance_unit, ..options } },
+            rows,
+        ))
     }
 
     /// A cell's number, and the unit that the cell, its row, its heading or the owner gives it.
