@@ -106,7 +106,10 @@ impl Cyrus {
             )
             .unwrap();
         std::io::Read::read_to_string(&mut stream, &mut reply).unwrap();
-        assert!(reply.starts_with("HTTP/1.1 2"), "{method} {path}: {reply}");
+        // This Cyrus deletes a calendar, and then says that it is not there.
+        let is_deleted =
+            method == "DELETE" && path.ends_with('/') && reply.starts_with("HTTP/1.1 404");
+        assert!(reply.starts_with("HTTP/1.1 2") || is_deleted, "{method} {path}: {reply}");
     }
 
     /// Delivers a mail on a day of March 2025.
