@@ -93,10 +93,8 @@ fn read(text: &str, today: Date) -> Option<Range<Date>> {
     if let Some(month) = collectors::formats::todo_txt::day(&format!("{text}-01")) {
         return lasting(month, 1.month());
     }
-    let words: Vec<&str> = text
-        .split([' ', '-', '_'])
-        .filter(|word| !["", "the", "on", "in"].contains(word))
-        .collect();
+    let words: Vec<&str> =
+        text.split([' ', '-', '_']).filter(|word| !["", "the", "on"].contains(word)).collect();
     let (step, words) = match words[..] {
         ["last" | "past", ref rest @ ..] => (Some(-1), rest),
         ["this", ref rest @ ..] => (Some(0), rest),
@@ -119,6 +117,15 @@ fn read(text: &str, today: Date) -> Option<Range<Date>> {
         }
         ["year"] => {
             lasting(today.first_of_year().checked_add(step.unwrap_or(0).years()).ok()?, 1.year())
+        }
+        ["in", count, unit] | [count, unit, "ago"] => {
+            let length = read(&format!("{count} {unit}"), today)?;
+            let days = length.start.duration_until(length.end);
+            lasting(today.checked_add(if words[0] == "in" { days } else { -days }).ok()?, 1.day())
+        }
+        ["in", month] => read(month, today),
+        [month, year] if year.len() == 4 && year.parse::<i16>().is_ok() => {
+            read(month, Date::new(year.parse().ok()?, 1, 1).ok()?)
         }
         [count, "day" | "days" | "week" | "weeks"] => {
             let length = Span::new()
@@ -191,6 +198,9 @@ mod tests {
             ("next 3 days", "03-12", "03-15"),
             ("last 2 weeks", "02-27", "03-13"),
             ("may", "05-01", "06-01"),
+            ("january 2025", "01-01", "02-01"),
+            ("in 3 days", "03-15", "03-16"),
+            ("1 week ago", "03-05", "03-06"),
             ("2025-06", "06-01", "07-01"),
             ("14 april", "04-14", "04-15"),
         ] {

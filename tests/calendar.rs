@@ -178,3 +178,27 @@ fn cards_give_people_and_birthdays_and_a_cut_file_changes_nothing() {
     assert_eq!(hub.total("source:all.vcf"), 2);
     hub.verify_derivation();
 }
+
+#[test]
+fn mailed_updates_change_what_they_name_and_nothing_else() {
+    let hub = Hub::in_zone("UTC");
+    let daily = "UID:d\nSUMMARY:Standup\nDTSTART:20250313T080000Z\nRRULE:FREQ=DAILY;COUNT=3";
+    let declined = format!(
+        "UID:e\nSUMMARY:Party\nDTSTART:20250313T180000Z\nATTENDEE;EMAIL={OWNER};PARTSTAT=DECLINED:/aMTIz/principal/"
+    );
+    hub.import("all.ics", calendar(&[daily, DENTIST, CHOIR, &declined]));
+    hub.import("moved.ics", calendar(&["UID:d\nSEQUENCE:1\nRECURRENCE-ID:20250314T080000Z\nSUMMARY:Standup\nDTSTART:20250414T080000Z"]));
+    hub.import(
+        "renamed.ics",
+        calendar(&["UID:a\nSEQUENCE:1\nSUMMARY:Teeth\nDTSTART:20250316T090000Z"]),
+    );
+    hub.import(
+        "cancelled.ics",
+        calendar(&[&format!("{CHOIR}\nSEQUENCE:1")]).replacen('\n', "\nMETHOD:CANCEL\n", 1),
+    );
+    assert_eq!(
+        hub.week("start"),
+        ["2025-03-13T08:00:00Z", "2025-03-15T08:00:00Z", "2025-03-16T09:00:00Z"]
+    );
+    assert_eq!(column(&hub.json(&["agenda", "april"])["occurrences"], "title"), ["Standup"]);
+}

@@ -224,3 +224,38 @@ fn a_server_without_tokens_or_with_short_pages_gives_everything() {
         }
     }
 }
+
+#[test]
+fn an_error_page_in_place_of_an_event_is_asked_for_again() {
+    let whole = small_server(&["a"], true);
+    let (hub, web) = (
+        Hub::new(),
+        Web::new(move |request| {
+            if request.method == "GET" { ok("<html>Maintenance</html>") } else { whole(request) }
+        }),
+    );
+    add(&hub, "caldav", &format!("{}/cal/", web.url));
+    hub.sync_fails();
+    web.handle(small_server(&["a"], true));
+    assert_eq!(hub.sync(), [1, 0, 0, 0]);
+}
+
+#[test]
+fn copies_in_two_calendars_of_one_account_show_once_and_an_old_export_keeps_none_alive() {
+    let Some(cyrus) = Cyrus::start("") else { return };
+    cyrus.dav("MKCALENDAR", &format!("{HOME}/Shared/"), "");
+    for (path, text) in
+        [("Default/b", event("b", "Lunch", 15)), ("Shared/c", event("c", "Lunch", 15))]
+    {
+        cyrus.dav("PUT", &format!("{HOME}/{path}.ics"), &text);
+    }
+    let hub = Hub::new();
+    add(&hub, "caldav", &format!("http://127.0.0.1:{}", cyrus.http));
+    hub.sync();
+    assert_eq!(hub.week("title"), ["Lunch"]);
+    hub.import("takeout.ics", event("b", "Lunch", 15));
+    ["Default/b", "Shared/c"]
+        .iter()
+        .for_each(|path| cyrus.dav("DELETE", &format!("{HOME}/{path}.ics"), ""));
+    assert_eq!((hub.sync(), hub.week("title").len()), ([0, 0, 0, 2], 0));
+}

@@ -164,3 +164,27 @@ fn a_metric_shows_weeks_and_a_trend_in_the_owners_units() {
     hub.write("home/config.toml", "[units]\nweight = \"mi\"\n");
     assert!(hub.text(&["metrics"]).contains("weight is kg, lb or st"));
 }
+
+#[test]
+fn a_newer_export_corrects_an_older_one_in_either_order_and_pieces_add_up() {
+    let steps = |at: &str, value: &str| record("StepCount", "iPhone", "count", at, at, value);
+    let (old, new) = (
+        export(&[steps("10 08:00", "500"), steps("10 09:00", "50000")]),
+        export(&[steps("10 08:00", "500"), steps("11 08:00", "7")]),
+    );
+    for files in [[&old, &new], [&new, &old]] {
+        let hub = Hub::in_zone("UTC");
+        for (number, file) in (1..).zip(files) {
+            hub.import(&format!("export {number}.xml"), file);
+        }
+        assert_eq!(hub.days("steps"), ["03-10 500", "03-11 7"]);
+    }
+    let hub = Hub::in_zone("UTC");
+    for (name, hour, steps) in
+        [("a", "08", 3000), ("b", "18", 4000), ("b", "20", 10), ("day", "00", 6000)]
+    {
+        let metric = json!({"name": "step_count", "units": "count", "data": [{"date": format!("2025-03-10 {hour}:00:00 +0000"), "qty": steps}]});
+        hub.import(&format!("{name}.json"), json!({"data": {"metrics": [metric]}}).to_string());
+    }
+    assert_eq!(hub.days("steps"), ["03-10 7010"]);
+}

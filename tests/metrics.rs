@@ -34,11 +34,11 @@ fn a_copy_never_doubles_a_day_and_a_correction_replaces_it() {
 fn values_are_in_kilograms_and_minutes_whatever_was_given() {
     let hub = Hub::new();
     hub.import("a.csv", "date,Weight (lb),Sleep (h)\n2025-03-01,200,7.5\n");
-    hub.json(&["log", "weight", "100"]);
+    hub.json(&["log", "weight", "190"]);
     hub.json(&["log", "sleep", "6:45"]);
     assert_eq!(
         (values(&hub, "weight"), values(&hub, "sleep")),
-        (vec![90.718474, 45.359237], vec![450.0, 405.0])
+        (vec![90.718474, 86.18255], vec![450.0, 405.0])
     );
     assert_eq!(hub.json(&["metrics", "weight"])["unit"], "kg");
 }
@@ -114,4 +114,17 @@ fn bare_numbers_take_the_unit_that_their_size_shows() {
     assert_eq!(hub.json(&["log", "weight", "200", "lb"])["metric"], "weight");
     assert_eq!(values(&hub, "weight"), [90.718474; 2]);
     hub.verify();
+}
+
+#[test]
+fn bare_numbers_are_not_misread_in_another_files_unit() {
+    let hub = Hub::new();
+    hub.import("scale.csv", "date,weight\n2025-03-01,80\n");
+    hub.import("clinic.csv", "date,Weight (lb)\n2025-03-02,176\n");
+    assert_eq!(
+        hub.import("scale.csv", "date,weight\n2025-03-01,80\n2025-03-03,81\n"),
+        [1, 0, 1, 0]
+    );
+    hub.json(&["log", "weight", "177", "--day", "2025-03-04"]);
+    assert_eq!(hub.days("weight"), ["03-01 80", "03-02 79.83", "03-03 81", "03-04 80.29"]);
 }

@@ -70,18 +70,19 @@ fn feed_entries_are_kept_once_through_retitling_and_stay_text() {
     assert_eq!(hub.sync(), [2, 0, 0, 0]);
     web.serve(ok(&rss(&[
         &first.replace("Salt", "Salt air"),
-        "<guid>7</guid><title>One</title>",
-        "<guid>7</guid><title>Other</title>",
+        "<guid>7</guid><title>One & caf&eacute;</title><link>https://example.net/?a&b</link>",
+        "<guid>7</guid><title>Your verification code is 482913</title>",
     ])));
     assert_eq!((hub.sync(), hub.total("kind:feed source:type-tide")), ([2, 1, 0, 0], 4));
     assert_eq!(
-        (hub.show("enamel")["url"].take(), hub.total("steal")),
+        (hub.show("enamel")["url"].take(), hub.total("steal OR 482913")),
         (json!("https://example.net/salt"), 0)
     );
     assert!(
         hub.holders("![x]").iter().all(|path| !path.starts_with("mirror"))
             && !hub.holders("!\\[x]").is_empty()
     );
+    assert_eq!(hub.titles("one"), ["One & café"]);
     web.serve(ok("<html>Moved</html>"));
     hub.sync_fails();
     hub.verify_derivation();

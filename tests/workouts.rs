@@ -141,3 +141,37 @@ fn one_run_from_two_devices_is_one_workout() {
     }
     hub.verify_derivation();
 }
+
+#[test]
+fn a_numbered_log_keeps_its_titles_and_one_cut_in_a_row_changes_nothing() {
+    let hub = Hub::new();
+    let log = "Workout #;Date;Workout Name;Duration (sec);Exercise Name;Set Order;Weight (kg);Reps;Notes\n\
+        1;2025-03-03 18:00:00;Legs;1,800;Squat;1;82,5;12;\n1;2025-03-03 18:00:00;Legs;1,800;Squat;2;100;12;\n";
+    hub.import("strong.csv", log);
+    hub.write("strong.csv", &log[..log.len() - 3]);
+    assert!(hub.text(&["import", "strong.csv"]).contains("cut short"));
+    let workout = hub.json(&["workouts"])["workouts"][0].take();
+    assert_eq!(
+        [&workout["title"], &workout["minutes"], &workout["volume"]],
+        [&json!("Legs"), &json!(30.0), &json!(2190.0)]
+    );
+}
+
+#[test]
+fn months_in_other_languages_and_outings_in_one_file_keep_their_days() {
+    let hub = Hub::in_zone("UTC");
+    let rows: String = ["21 marras 2024", "3 дек. 2024", "4 paź 2024", "10 3月 2025"]
+        .map(|day| format!("\"{day}, 18:00\",Squat,50,5\n"))
+        .concat();
+    hub.import("hevy.csv", format!("start_time,exercise_title,weight_kg,reps\n{rows}"));
+    let track = |day: u8| {
+        format!(
+            r#"<trk><trkseg><trkpt lat="1" lon="1"><time>2025-01-{day}T07:00:00Z</time></trkpt></trkseg></trk>"#
+        )
+    };
+    hub.import("log.gpx", format!("<gpx>{}{}</gpx>", track(13), track(25)));
+    assert_eq!(
+        column(&hub.json(&["workouts"])["workouts"], "date"),
+        ["2025-03-10", "2025-01-25", "2025-01-13", "2024-12-03", "2024-11-21", "2024-10-04"]
+    );
+}

@@ -62,8 +62,15 @@ fn dated(word: &str, clock: &Clock) -> String {
         .map_or_else(|| word.to_owned(), |day| format!("due:{day}"))
 }
 
-pub fn measurement(name: Name, sample: Sample, feed: &mut Feed) {
-    feed.change(&source(), Change::AddSample(name, sample));
+pub fn measurement(name: Name, sample: Sample, replaces: bool, feed: &mut Feed) {
+    feed.change(
+        &source(),
+        if replaces {
+            Change::ReplaceSamples(name, vec![sample])
+        } else {
+            Change::AddSample(name, sample)
+        },
+    );
 }
 
 fn put(draft: Draft, clock: &Clock, feed: &mut Feed) -> Result<()> {

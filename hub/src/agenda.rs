@@ -111,7 +111,7 @@ pub fn occurrences(
 ) -> Result<Vec<Occurrence>> {
     let range = clock.start_of(days.start)..clock.start_of(days.end);
     let (mut found, mut addresses) = (birthdays(store, &days, &range, clock)?, None);
-    for signal in store.current(Kind::Event, &range)? {
+    for signal in with_loose_changes(store.current(Kind::Event, &range)?, clock) {
         let Details::Event(series) = &signal.details else { continue };
         for Instance { entry, start, span } in series.instances(&range, clock) {
             if !entry.declined_by.is_empty() && addresses.is_none() {
@@ -139,6 +139,27 @@ pub fn occurrences(
     let mut found = without_copies(store, found)?;
     mark_conflicts(&mut found);
     Ok(found)
+}
+
+/// Joins each change that came without its series to that series, if it is among `signals`.
+fn with_loose_changes(signals: Vec<Signal>, clock: &Clock) -> Vec<Signal> {
+    let (loose, mut whole): (Vec<_>, Vec<_>) = signals.into_iter().partition(
+        |signal| matches!(&signal.details, Details::Event(series) if series.is_only_changes()),
+    );
+    for signal in loose {
+        let Details::Event(changes) = &signal.details else { continue };
+        let series = whole.iter_mut().find_map(|other| match &mut other.details {
+            Details::Event(series) if series.uid == changes.uid && !series.is_only_changes() => {
+                Some(series)
+            }
+            _ => None,
+        });
+        match series {
+            Some(series) => series.take_changes(changes.clone(), clock),
+            None => whole.push(signal),
+        }
+    }
+    whole
 }
 
 fn check_size(found: &[Occurrence]) -> Result<()> {
@@ -177,7 +198,7 @@ fn birthdays(
 }
 
 /// Shared and published calendars give their copy of an event a UID of its own. Alike events of
-/// one source are the owner's doing, and stay.
+/// one calendar are the owner's doing, and stay.
 fn without_copies(store: &Store, sorted: Vec<Occurrence>) -> Result<Vec<Occurrence>> {
     let mut kept: Vec<Occurrence> = Vec::with_capacity(sorted.len());
     let mut first_alike = 0;
@@ -187,8 +208,12 @@ fn without_copies(store: &Store, sorted: Vec<Occurrence>) -> Result<Vec<Occurren
         } else if kept[first_alike].signal != next.signal {
             let (first, other) =
                 (store.places(kept[first_alike].signal)?, store.places(next.signal)?);
-            if !first.0.iter().any(|one| other.0.iter().any(|another| one.source == another.source))
-            {
+            if !first.0.iter().any(|one| {
+                other
+                    .0
+                    .iter()
+                    .any(|another| (&one.source, &one.labels) == (&another.source, &another.labels))
+            }) {
                 continue;
             }
         }

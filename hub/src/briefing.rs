@@ -109,7 +109,7 @@ impl Briefing {
 
 impl Stale {
     pub fn describe(&self, clock: &Clock) -> String {
-        let age = self.last_success.map_or("has never been read".into(), |last| {
+        let age = self.last_success.map_or("has never been read in full".into(), |last| {
             format!("was last read {}", clock.name_instant(last))
         });
         format!("{} {age}", self.source.rsplit('/').next().unwrap_or(&self.source))

@@ -74,7 +74,16 @@ impl Outcome for Planned {
                 .take_while(|&day| day < self.to && occurrence.touches(day, clock))
             {
                 let hours = format!("{:11}", occurrence.hours(day, clock));
-                days.entry(day).or_default().push((occurrence.span.start, [hours, what.clone()]));
+                // The last day of a trip ends in the zone that the owner returns to.
+                let [own, days_own] = [occurrence.span.start, clock.start_of(day)]
+                    .map(|at| clock.zone_at(at.max(clock.now)).iana_name());
+                let zone = own
+                    .filter(|_| own != days_own && first == day)
+                    .map(|zone| dim(format!("  {zone} time")));
+                days.entry(day).or_default().push((
+                    occurrence.span.start,
+                    [hours, what.clone() + &zone.unwrap_or_default()],
+                ));
             }
         }
         // A day that is not listed is all free.

@@ -24,6 +24,9 @@ pub struct Log {
     /// The day it belongs to [default: today]
     #[arg(long, value_name = "DAY")]
     day: Option<Day>,
+    /// Take the place of what you logged for that day, to correct it
+    #[arg(long)]
+    replace: bool,
 }
 register!(Log);
 
@@ -59,7 +62,12 @@ impl Verb for Log {
         let (day, time) =
             (self.day.map_or(clock.today(), |day| day.date(clock)), clock.local(clock.now).time());
         take_in(context, |_, feed| {
-            collectors::capture::measurement(name.clone(), Sample { day, time, value }, feed);
+            collectors::capture::measurement(
+                name.clone(),
+                Sample { day, time, value },
+                self.replace,
+                feed,
+            );
             Ok(())
         })?;
         let metric = store

@@ -53,7 +53,7 @@ impl Verb for People {
                     .chain(digits),
                 " ",
             ));
-            if words.split_whitespace().all(|word| known.contains(word)) {
+            if words.split_whitespace().all(|word| known.contains(word.trim_start_matches('0'))) {
                 let next_birthday = contact.birthday.and_then(|birthday| birthday.next(today));
                 people.push(Person { id: signal.id, name: signal.title, contact, next_birthday });
             }

@@ -1,13 +1,21 @@
 //! RSS, Atom and JSON Feed.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
-use feed_rs::model::{Entry, Link, Text};
+use feed_rs::model::{Entry, Feed, Link, Text};
+use feed_rs::parser::{Builder, ParseFeedResult};
 use hub::{Article, Body, Content, Dated, Details, Digest, Draft, Format, text};
 use jiff::Timestamp;
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
 use super::mail::append_html;
+
+/// Entities and CDATA match whole, so that what matches alone is bare.
+static AMPERSANDS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?s)<!\[CDATA\[.*?\]\]>|&(#?[0-9A-Za-z]+;)?").expect("the tests use it")
+});
 
 /// An entry as it is stored, since a feed's bytes cannot be cut into entries.
 #[derive(Serialize, Deserialize)]
@@ -29,12 +37,8 @@ pub fn drafts(
     base: Option<&str>,
     now: Dated,
 ) -> Result<(String, Vec<Draft>), String> {
-    // The library would make up an id from the title, or at random, and so store an entry twice.
-    let parser =
-        feed_rs::parser::Builder::new().base_uri(base).id_generator(|_, _, _| String::new());
-    let feed = parser
-        .build()
-        .parse(bytes)
+    let feed = parse(bytes, base)
+        .or_else(|_| parse(well_formed(bytes).as_bytes(), base))
         .map_err(|error| format!("it is no whole RSS, Atom or JSON feed ({error})"))?;
     let title = feed.title.as_ref().map(plain).unwrap_or_default();
     // The same feed has the same entries whether it is fetched or imported.
@@ -64,6 +68,26 @@ pub fn drafts(
     Ok((title, drafts))
 }
 
+/// With a new parser each time, since one that has failed panics when it is used again.
+fn parse(bytes: &[u8], base: Option<&str>) -> ParseFeedResult<Feed> {
+    // The library would make up an id from the title, or at random, and so store an entry twice.
+    Builder::new().base_uri(base).id_generator(|_, _, _| String::new()).build().parse(bytes)
+}
+
+/// Without the stray bytes and bare ampersands for which XML refuses a whole feed.
+fn well_formed(bytes: &[u8]) -> String {
+    let text = text::clean(&crate::decode::text(bytes));
+    let text = text
+        .trim_start()
+        .strip_prefix("<?xml")
+        .and_then(|rest| rest.split_once("?>"))
+        .map_or(&*text, |(_, rest)| rest);
+    let mend = |found: &Captures<'_>| {
+        if &found[0] == "&" { "&amp;".to_owned() } else { found[0].to_owned() }
+    };
+    AMPERSANDS.replace_all(text, mend).into_owned()
+}
+
 fn key(entry: &Entry) -> &str {
     Some(entry.id.trim()).filter(|id| !id.is_empty()).or(page(&entry.links)).unwrap_or_default()
 }
@@ -83,7 +107,12 @@ pub(super) fn is_web(url: &str) -> bool {
 }
 
 fn plain(words: &Text) -> String {
-    let is_html = words.content_type.as_str().contains("html") || words.content.contains("&#");
+    let is_html = words.content_type.as_str().contains("html")
+        || words
+            .content
+            .split('&')
+            .skip(1)
+            .any(|rest| rest.split_once(';').is_some_and(|(name, _)| !name.contains(' ')));
     text::one_line(&if is_html { html(&words.content).text } else { words.content.clone() })
 }
 
@@ -129,11 +158,8 @@ fn content(entry: Stored) -> Content {
     let mut body = if has_markup { html(&entry.content) } else { Body::from(entry.content) };
     body.text = text::clean(body.text.trim());
     // Short posts have no title.
-    let title = if entry.title.is_empty() {
-        text::shorten(&text::one_line(&body.text), 80)
-    } else {
-        text::shorten(&entry.title, 300)
-    };
+    let (mut title, length) =
+        if entry.title.is_empty() { (text::one_line(&body.text), 80) } else { (entry.title, 300) };
     let byline =
         text::listed([Some(entry.feed.clone()), entry.author.clone()].into_iter().flatten(), ", ");
     body.text = text::listed([body.text, byline], "\n\n");
@@ -144,6 +170,10 @@ fn content(entry: Stored) -> Content {
         .map(|url| link("Article", url))
         .chain(entry.media.iter().map(|url| link("Media", url)));
     body.links.splice(0..0, own);
-    let article = Article { feed: entry.feed, author: entry.author, url: entry.url };
+    // Services that turn mail into a feed carry its codes and sign-in links too.
+    crate::mask::secrets(&mut title, &mut body);
+    let url = entry.url.filter(|url| body.links.first().is_some_and(|link| link.url == *url));
+    let (title, article) =
+        (text::shorten(&title, length), Article { feed: entry.feed, author: entry.author, url });
     Content { title, date: entry.published.map(Dated::utc), details: Details::Feed(article), body }
 }

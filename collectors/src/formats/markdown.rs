@@ -71,7 +71,11 @@ fn as_common_markdown(note: &str) -> String {
     let parts: Vec<&str> = note.split("%%").collect();
     let is_shown = |at: usize| at.is_multiple_of(2) || at + 1 == parts.len();
     let shown: String = (0..parts.len()).filter(|&at| is_shown(at)).map(|at| parts[at]).collect();
-    shown.replace('\u{a0}', " ").replace(" [/] ", " [ ] ").replace(" [-] ", " [x] ❌ ")
+    let shown = shown.replace('\u{a0}', " ");
+    [" [/] ", " [>] ", " [?] ", " [!] "]
+        .iter()
+        .fold(shown, |note, mark| note.replace(mark, " [ ] "))
+        .replace(" [-] ", " [x] ❌ ")
 }
 
 /// Each task's line, from its box on. The parser knows what is a list and what is code.
@@ -93,6 +97,15 @@ pub fn read_task(line: &str) -> Content {
     let mut task = Task { done: mark.contains(['x', 'X']), ..Task::default() };
     let (mut title, mut created) = (Vec::new(), None);
     let mut spaced = words.replace('\u{fe0f}', "");
+    // Dataview writes the same as `[due:: 2025-04-02]`.
+    for (field, sign) in [("[due::", "📅"), ("[completion::", "✅"), ("[scheduled::", "⏳")] {
+        if let Some((before, (date, after))) = spaced
+            .split_once(field)
+            .and_then(|(before, rest)| Some((before, rest.split_once(']')?)))
+        {
+            spaced = format!("{before}{sign}{date} {after}");
+        }
+    }
     for sign in ["📅", "✅", "➕", "⏳", "🛫"] {
         spaced = spaced.replace(sign, &format!(" {sign} "));
     }

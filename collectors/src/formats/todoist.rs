@@ -23,6 +23,17 @@ pub struct Reply {
     pub user: Option<User>,
 }
 
+impl Reply {
+    /// Fails if it claims to hold all tasks and lists none, not even an empty list.
+    pub fn check(&self) -> Result<(), String> {
+        if self.full_sync && self.items.is_none() {
+            Err("Todoist's reply has no list of tasks".into())
+        } else {
+            Ok(())
+        }
+    }
+}
+
 /// A project or a section.
 #[derive(Deserialize)]
 pub struct Named {

@@ -40,7 +40,10 @@ impl Import<'_> {
                     cause.unwrap_or_default()
                 )))
             }
-            Ok(export) => self.store_export(export, true, path, kind, feed).map(Ok),
+            // Health Auto Export can write only what is new since its last run.
+            Ok(export) => {
+                self.store_export(export, kind != "health-auto-export", path, kind, feed).map(Ok)
+            }
             Err(reason) => Ok(Err(reason)),
         }
     }
@@ -99,6 +102,16 @@ impl Import<'_> {
         workouts
             .into_iter()
             .try_for_each(|(locator, draft)| feed.put(&source, Some(locator), draft))?;
+        if let Some(as_of) = readings.last() {
+            // Two training logs may hold different workouts of one day.
+            feed.change(
+                &source,
+                Change::Edition {
+                    as_of,
+                    is_piece: ["health-auto-export", "training-log"].contains(&kind),
+                },
+            );
+        }
         let change = if replaces { Change::ReplaceSamples } else { Change::MergeSamples };
         readings.drain(self.clock, |name, samples| {
             feed.push(&source, samples.len() * size_of::<Sample>(), move |parsed| {

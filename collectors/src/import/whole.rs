@@ -8,7 +8,7 @@ use hub::{Dated, Digest, Draft, Format};
 use super::{Import, Outcome, archive, mbox_file};
 use crate::decode;
 use crate::detect::{FileFormat, HEAD, detect};
-use crate::formats::health::{auto_export, fit, gpx};
+use crate::formats::health::{self, auto_export, fit, gpx};
 use crate::formats::{self, emlx, ics, mail, markdown, opml, table, todo_txt, vcard};
 use crate::pipeline::{Feed, Parsed};
 use crate::sources::{command, todoist, weather};
@@ -87,33 +87,46 @@ impl Import<'_> {
             FileFormat::AutoExport => {
                 return self.health(auto_export::read(&bytes, clock), path, kind(format), feed);
             }
-            FileFormat::Gpx | FileFormat::Fit => {
-                let (format, (start, content)) = match format {
-                    FileFormat::Gpx => {
-                        (Format::Gpx, readable!(gpx::read(&decode::text(&bytes), &stem)))
-                    }
-                    _ => (
+            FileFormat::Gpx => {
+                let outings = gpx::outings(&decode::text(&bytes));
+                let read: Result<Vec<_>, _> = outings
+                    .into_iter()
+                    .map(|outing| gpx::read(&outing, &stem).map(|read| (outing.into_bytes(), read)))
+                    .collect();
+                for (raw, (start, content)) in readable!(read) {
+                    let draft = match start {
+                        Some(start) => {
+                            health::workout(
+                                start.to_string(),
+                                clock.dated(start),
+                                Format::Gpx,
+                                raw,
+                                content,
+                            )
+                            .1
+                        }
+                        None => Draft {
+                            found,
+                            ..Draft::unchanging(Digest::of(&raw), Format::Gpx, raw, content)
+                        },
+                    };
+                    feed.put(&source, None, draft)?;
+                }
+            }
+            FileFormat::Fit => {
+                let (start, content) = readable!(fit::read(&bytes));
+                feed.put(
+                    &source,
+                    None,
+                    health::workout(
+                        start.to_string(),
+                        clock.dated(start),
                         Format::Fit,
-                        readable!(fit::read(&bytes).map(|(start, content)| (Some(start), content))),
-                    ),
-                };
-                let draft = match start {
-                    Some(start) => {
-                        formats::health::workout(
-                            start.to_string(),
-                            clock.dated(start),
-                            format,
-                            bytes,
-                            content,
-                        )
-                        .1
-                    }
-                    None => Draft {
-                        found,
-                        ..Draft::unchanging(Digest::of(&bytes), format, bytes, content)
-                    },
-                };
-                feed.put(&source, None, draft)?;
+                        bytes,
+                        content,
+                    )
+                    .1,
+                )?;
             }
             FileFormat::Gzip => {
                 let bytes = readable!(super::read(flate2::read::GzDecoder::new(&bytes[..]), 0));
@@ -137,11 +150,12 @@ impl Import<'_> {
                 self.subscriptions.extend(readable!(opml::read(&decode::text(&bytes))));
                 return Ok(Ok(()));
             }
-            FileFormat::Todoist => todoist::put_saved(
-                readable!(formats::json(&bytes, "reply of Todoist's")),
-                &source,
-                feed,
-            )?,
+            FileFormat::Todoist => {
+                let reply: formats::todoist::Reply =
+                    readable!(formats::json(&bytes, "reply of Todoist's"));
+                readable!(reply.check());
+                todoist::put_saved(reply, &source, feed)?;
+            }
             FileFormat::Weather => weather::put(
                 &stem,
                 readable!(formats::weather::days(&bytes)),

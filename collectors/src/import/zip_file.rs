@@ -28,11 +28,10 @@ pub fn collect(import: &mut Import<'_>, path: &Path, feed: &mut Feed) -> Outcome
         Ok(zip) => zip,
         Err(reason) => return Ok(Err(reason)),
     };
-    if zip.decompressed_size().is_some_and(|size| {
-        size > u128::from(
-            ALWAYS_READ.max(LARGEST_RATIO * path.metadata().map_or(0, |data| data.len())),
-        )
-    }) {
+    let unpacked = (0..zip.len())
+        .filter_map(|at| Some(zip.by_index_raw(at).ok()?.size()))
+        .fold(0, u64::saturating_add);
+    if unpacked > ALWAYS_READ.max(LARGEST_RATIO * path.metadata().map_or(0, |data| data.len())) {
         return Ok(Err(format!(
             "it unpacks to more than {LARGEST_RATIO} times its size; unpack it yourself if you trust it"
         )));

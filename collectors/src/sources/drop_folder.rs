@@ -97,7 +97,11 @@ impl Collector for DropFolder {
         let mut import = Import::new(run.store, run.clock, self.answers, run.excluded);
         for file in completely_written(new, run) {
             let refusal = match import.file(&file.path, file.size, true, run.feed)? {
-                Err(reason) if [UNKNOWN, NO_ACTIVITY].contains(&reason.as_str()) => {
+                // A stray photo is no fault. An error page in place of a file that has given data is.
+                Err(reason)
+                    if [UNKNOWN, NO_ACTIVITY].contains(&reason.as_str())
+                        && run.store.source(&file.path.to_string_lossy())?.is_none() =>
+                {
                     run.feed.warn(file.path.display(), reason);
                     None
                 }

@@ -45,6 +45,17 @@ impl Setup for Notes {
 }
 
 impl Notes {
+    /// Whether it holds anything that the mount point of an absent disk would not.
+    fn is_in_use(&self) -> bool {
+        let counts = |name: &[u8]| !name.starts_with(b".") || name == b".obsidian";
+        self.path
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|entry| counts(entry.file_name().as_encoded_bytes()))
+    }
+
     fn files(&self, excluded: &[PathBuf]) -> Result<Vec<Found>> {
         let is_hidden = |path: &Path| {
             path.file_name().is_some_and(|name| {
@@ -75,10 +86,7 @@ impl Collector for Notes {
 
     fn collect(&self, run: &mut Run<'_>) -> Result<()> {
         let (saved, files): (Cursor, _) = (run.cursor()?, self.files(run.excluded)?);
-        if files.is_empty()
-            && !saved.is_empty()
-            && !self.path.read_dir().is_ok_and(|mut entries| entries.next().is_some())
-        {
+        if files.is_empty() && !saved.is_empty() && !self.is_in_use() {
             return Err(fault(format!(
                 "{} is empty; mount it, or remove the source if that is as it should be",
                 self.path.display()
@@ -88,6 +96,13 @@ impl Collector for Notes {
         let present: HashSet<String> = files.iter().map(name).collect();
         let mut vanished: Vec<(&String, &Known)> =
             saved.iter().filter(|(path, _)| !present.contains(*path)).collect();
+        let mut folders = vanished.iter().flat_map(|(path, _)| Path::new(path).ancestors().skip(1));
+        if let Some(link) = folders.find(|folder| folder.is_symlink() && !folder.exists()) {
+            return Err(fault(format!(
+                "{} leads nowhere; mount it, or delete the link",
+                link.display()
+            )));
+        }
         let (taken, mut cursor): (HashSet<&str>, _) =
             (saved.values().map(|known| known.origin.as_str()).collect(), Cursor::new());
         for file in files {

@@ -195,9 +195,7 @@ fn collect(api: &mut Api, cursor: &mut Cursor, run: &mut Run<'_>) -> Result<()> 
         // A full sync may come from a cache that lags.
         replies.push(api.sync(Some(&replies[0].sync_token), EVERYTHING)?);
     }
-    if replies.iter().any(|reply| reply.full_sync && reply.items.is_none()) {
-        return Err(fault("Todoist's reply has no list of tasks"));
-    }
+    replies.iter().try_for_each(Reply::check).map_err(fault)?;
     let (mut tasks, mut closed, mut is_full, mut renamed, mut token) =
         (BTreeMap::new(), HashSet::new(), false, false, None);
     for reply in replies {

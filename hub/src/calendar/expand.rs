@@ -41,10 +41,32 @@ impl Series {
         found
     }
 
+    pub fn is_only_changes(&self) -> bool {
+        self.entries.iter().all(|entry| entry.replaces.is_some())
+    }
+
+    /// Takes in changes that came apart from it, but for those that it has a newer word on.
+    pub fn take_changes(&mut self, changes: Self, clock: &Clock) {
+        for change in changes.entries {
+            let instant = |entry: &Entry| entry.replaces.as_ref().map(|time| time.instant(clock));
+            match self.entries.iter_mut().find(|own| instant(own) == instant(&change)) {
+                Some(own) if changes.revision > self.revision => *own = change,
+                None if changes.revision.0 >= self.revision.0 => self.entries.push(change),
+                _ => {}
+            }
+        }
+    }
+
     /// An instant, in seconds, before which no occurrence has begun in any zone.
     pub fn not_before(&self) -> i64 {
         let starts = self.entries.iter().flat_map(|entry| {
-            entry.extra.iter().map(|(time, _)| time).chain([&entry.start]).map(Time::wall_clock)
+            entry
+                .extra
+                .iter()
+                .map(|(time, _)| time)
+                .chain([&entry.start])
+                .chain(&entry.replaces)
+                .map(Time::wall_clock)
         });
         let first = starts.min().and_then(|first| TimeZone::UTC.to_timestamp(first).ok());
         first.map_or(i64::MIN, |first| first.as_second() - SLACK.as_secs())
@@ -64,11 +86,10 @@ impl Series {
                 .map(|rule| rule.until.as_ref().map_or(i64::MAX, |t| end(t, entry.length)));
             let extra =
                 entry.extra.iter().map(|(time, length)| end(time, length.unwrap_or(entry.length)));
-            ruled.chain(extra).chain([if entry.and_later {
-                i64::MAX
-            } else {
-                end(&entry.start, entry.length)
-            }])
+            ruled
+                .chain(extra)
+                .chain(entry.replaces.iter().map(|time| end(time, entry.length)))
+                .chain([if entry.and_later { i64::MAX } else { end(&entry.start, entry.length) }])
         });
         ends.max().unwrap_or(i64::MIN)
     }
@@ -172,7 +193,7 @@ enum Slot {
 }
 
 impl Length {
-    fn duration(self) -> SignedDuration {
+    pub fn duration(self) -> SignedDuration {
         SignedDuration::from_secs(self.days * 86_400 + self.seconds)
     }
 }

@@ -6,7 +6,7 @@ mod units;
 use jiff::civil::{Date, DateTime, Time};
 use serde::{Deserialize, Serialize};
 pub use summary::{Summary, Week, sparkline};
-pub use units::{Unit, Units, convert, display, is_unit};
+pub use units::{Unit, Units, convert, display, factors_to, is_unit};
 
 use crate::text;
 

@@ -36,6 +36,11 @@ pub fn convert(unit: &str) -> (&str, f64) {
     conversion(unit).unwrap_or((unit, 1.0))
 }
 
+/// The factors of all units that are stored as `stored`.
+pub fn factors_to(stored: &str) -> impl Iterator<Item = f64> {
+    UNITS.iter().filter(move |(_, own, _)| *own == stored).map(|(.., factor)| *factor)
+}
+
 /// A value with its unit, for people: "7 h 20 min", "79.6 kg".
 pub fn display(value: f64, unit: Option<&str>) -> String {
     let whole = |amount: f64| amount.round() as i64;

@@ -14,6 +14,9 @@ CREATE TABLE sources (
     name TEXT NOT NULL UNIQUE,
     kind TEXT NOT NULL,
     standing INTEGER NOT NULL,
+    -- For a health export: the time of its latest sample, and whether it is only a piece of the whole.
+    as_of INTEGER,
+    is_piece INTEGER NOT NULL DEFAULT 0,
     last_success INTEGER,
     error TEXT
 ) STRICT;
@@ -120,7 +123,6 @@ CREATE TABLE samples (
     -- Set once its source no longer holds the day.
     gone INTEGER NOT NULL,
     count INTEGER NOT NULL,
-    total REAL NOT NULL,
     -- Compressed with zstd: `count` times, each in seconds after the one before and the first after
     -- the owner's midnight (i32), then `count` values (f64), all little-endian.
     readings BLOB NOT NULL,

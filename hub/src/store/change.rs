@@ -50,6 +50,12 @@ pub enum Change {
     /// Adds to what the source has. Samples take the place of those at the same time.
     MergeSamples(Name, Vec<Sample>),
     AddSample(Name, Sample),
+    /// The source is a health export that reaches to this instant. It is a newer edition of the
+    /// earlier exports of its kind or, if `is_piece`, adds to them.
+    Edition {
+        as_of: jiff::Timestamp,
+        is_piece: bool,
+    },
     /// Flags all of the source's samples as gone.
     WithdrawSamples,
     /// The same signal, read again from its original by the current parsers.

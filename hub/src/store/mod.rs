@@ -3,6 +3,7 @@
 mod attachments;
 mod change;
 mod check;
+mod day_value;
 mod documents;
 mod metrics;
 mod packed;

@@ -180,9 +180,14 @@ impl Writer<'_> {
     pub fn places_changed(&mut self, signal: Key) -> Result<bool> {
         let seq = self.next_seq();
         self.store.run("UPDATE signals SET seq = ? WHERE key = ?", [seq, signal])?;
+        // What its own server has deleted is not kept alive by an old export.
         let flipped: Option<Key> = self.store.value(
             "UPDATE signals SET removed = NOT removed
-             WHERE key = ?1 AND removed = EXISTS (SELECT 1 FROM places WHERE signal = ?1 AND NOT gone)
+             WHERE key = ?1 AND removed = (
+                SELECT coalesce(max(standing AND NOT gone)
+                    OR (max(NOT gone) AND NOT max(sources.kind IN ('caldav', 'carddav'))), 0)
+                FROM places JOIN sources ON sources.key = source WHERE signal = ?1
+             )
              RETURNING document",
             [signal],
         )?;

@@ -46,7 +46,7 @@ impl Writer<'_> {
         self.tally.last = Some(known.id);
         let edited_here = place.as_ref().is_none_or(|place| place.version != signal.version);
         let mut updated = known.version != signal.version
-            && self.supersedes(&signal, known.key, source.key, edited_here)?;
+            && self.supersedes(&signal, known.key, (source.key, &locator), edited_here)?;
         if updated {
             self.update(known.key, &signal)?;
         }
@@ -90,11 +90,12 @@ impl Writer<'_> {
         &self,
         signal: &Packed,
         key: Key,
-        source: Key,
+        (source, locator): (Key, &str),
         edited_here: bool,
     ) -> Result<bool> {
-        let elsewhere = "SELECT 1 FROM places WHERE signal = ? AND source != ? AND NOT gone";
-        if self.store.value::<i64>(elsewhere, [key, source])?.is_none() {
+        let elsewhere =
+            "SELECT 1 FROM places WHERE signal = ? AND (source, locator) != (?, ?) AND NOT gone";
+        if self.store.value::<i64>(elsewhere, params![key, source, locator])?.is_none() {
             return Ok(true);
         }
         Ok(match (&signal.details, self.store.signal(key)?.details) {
@@ -192,5 +193,7 @@ impl Writer<'_> {
 }
 
 fn resembles(known: &Signal, new: &Packed) -> bool {
-    known.title == new.title || (new.date.is_some() && known.date == new.date)
+    let is_revision = matches!((&known.details, &new.details), (Details::Event(old), Details::Event(new))
+        if old.revision.0 != new.revision.0 && new.uid.parse::<u64>().is_err());
+    is_revision || known.title == new.title || (new.date.is_some() && known.date == new.date)
 }

@@ -13,6 +13,9 @@ use super::{Metric, damaged, to_word};
 use crate::metric::{self, Combine, Name, Sample};
 use crate::{Key, Result};
 
+/// Two values of a level are in one unit if their ratio is in here.
+const SAME_SIZE: std::ops::Range<f64> = 0.75..1.33;
+
 impl Writer<'_> {
     pub fn replace_samples(
         &mut self,
@@ -54,7 +57,16 @@ impl Writer<'_> {
     ) -> Result<Option<Metric>> {
         samples.sort_by_key(|sample| (sample.day, sample.time));
         let Some(last) = samples.last() else { return Ok(None) };
-        let (metric, factor) = self.enter_metric(name, last.value)?;
+        let (metric, mut factor) = self.enter_metric(name, last.value)?;
+        if name.unit.is_none()
+            && metric.unit.as_deref().is_some_and(|unit| ["kg", "km", "min"].contains(&unit))
+        {
+            factor = self.factor_by_size(
+                &metric,
+                &samples[samples.partition_point(|sample| sample.day < last.day)..],
+                factor,
+            )?;
+        }
         for samples in samples.chunk_by(|a, b| a.day == b.day) {
             let (day, given) = (samples[0].day, samples.len());
             let held = self.readings(&metric, day)?;
@@ -118,9 +130,8 @@ impl Writer<'_> {
         };
         let days = self.store.metric_days(&known, Date::MIN..Date::MAX)?;
         let fits = |scale: &f64| {
-            days.last().is_none_or(|last| {
-                (0.75..1.33).contains(&(last.value * scale / (example * factor)))
-            })
+            days.last()
+                .is_none_or(|last| SAME_SIZE.contains(&(last.value * scale / (example * factor))))
         };
         let Some(scale) = [factor, 1.0].into_iter().find(fits) else { return Ok(()) };
         let sql = "SELECT day, source, gone, readings FROM samples WHERE metric = ?";
@@ -142,6 +153,31 @@ impl Writer<'_> {
         )?;
         self.store.run("UPDATE metrics SET unit = ? WHERE key = ?", params![unit, known.key])?;
         days.iter().try_for_each(|day| self.touch_month(day.date))
+    }
+
+    /// The factor for one day's bare numbers: the `usual` one, unless their size shows another unit.
+    fn factor_by_size(&self, metric: &Metric, day: &[Sample], usual: f64) -> Result<f64> {
+        let others = metric.unit.iter().flat_map(|unit| metric::factors_to(unit));
+        let mut factors = [usual].into_iter().chain(others);
+        let (date, total) = (day[0].day, day.iter().map(|sample| sample.value).sum::<f64>());
+        let known = match metric.combine {
+            // An amount varies too much to tell by, except from the same file read again.
+            Combine::Sum => {
+                self.store.metric_days(metric, date..date.tomorrow().unwrap_or(date))?
+            }
+            Combine::Mean => self.store.metric_days(metric, Date::MIN..Date::MAX)?,
+        };
+        let Some(nearest) = known.iter().min_by_key(|known| known.date.duration_until(date).abs())
+        else {
+            return Ok(usual);
+        };
+        let fits = |factor: &f64| match metric.combine {
+            Combine::Sum => (total * factor - nearest.value).abs() < 1e-5,
+            Combine::Mean => {
+                SAME_SIZE.contains(&(total * factor / day.len() as f64 / nearest.value))
+            }
+        };
+        Ok(factors.find(fits).unwrap_or(usual))
     }
 
     /// The metric that `name` means, and the factor from the given unit to its own.
@@ -181,30 +217,15 @@ impl Writer<'_> {
         gone: bool,
         readings: &[Reading],
     ) -> Result<()> {
-        let total: f64 = readings.iter().map(|reading| reading.value).sum();
         let (count, packed) = (readings.len() as i64, readings::pack(readings)?);
-        let sql = "INSERT OR REPLACE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?)";
+        let sql = "INSERT OR REPLACE INTO samples VALUES (?, ?, ?, ?, ?, ?)";
         self.store
-            .run(sql, params![metric.key, day_number(day), source, gone, count, total, packed])
+            .run(sql, params![metric.key, day_number(day), source, gone, count, packed])
             .map(drop)
     }
 
-    /// Two sources saw the same day, so they never add up: the fuller count or the `latest` word stands.
     fn combine(&mut self, metric: &Metric, day: Date, latest: Key) -> Result<()> {
-        let sql =
-            "SELECT source, count, total FROM samples WHERE metric = ? AND day = ? AND NOT gone";
-        let held: Vec<(Key, u32, f64)> = self.store.rows(
-            sql,
-            params![metric.key, day_number(day)],
-            |row| Ok(row.try_into()?),
-        )?;
-        let value = match metric.combine {
-            Combine::Sum => held.iter().map(|&(.., total)| total).reduce(f64::max),
-            Combine::Mean => held
-                .iter()
-                .max_by_key(|(source, ..)| *source == latest)
-                .map(|&(_, count, total)| total / f64::from(count)),
-        };
+        let value = self.store.day_value(metric, day, latest)?;
         let row = params![metric.key, day_number(day), value];
         match value {
             Some(_) => self

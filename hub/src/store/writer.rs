@@ -90,6 +90,9 @@ impl Writer<'_> {
             }
             Change::MergeSamples(name, samples) => self.merge_samples(source.key, &name, samples),
             Change::AddSample(name, sample) => self.add_sample(source.key, &name, sample),
+            Change::Edition { as_of, is_piece } => {
+                set("as_of = ?", &as_of.as_second()).and(set("is_piece = ?", &is_piece))
+            }
             Change::WithdrawSamples => self.withdraw_samples(source.key),
             Change::Derive(key, signal) => self.derive(key, &signal),
             Change::Cursor(cursor) => {

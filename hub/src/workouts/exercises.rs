@@ -7,7 +7,8 @@ use serde::Deserialize;
 use crate::text;
 
 /// What an exercise trains, by how words in its name start. The first match counts.
-const GROUPS: [(&str, &str); 9] = [
+const GROUPS: [(&str, &str); 10] = [
+    ("back", "supported|seal-row"),
     (
         "cardio",
         "running|treadmill|cycling|rowing-machine|elliptical|walking-machine|stair|jump-rope|swimming|spinning",
@@ -18,7 +19,7 @@ const GROUPS: [(&str, &str); 9] = [
     ),
     (
         "legs",
-        "squat|leg-|lunge|calf|calves|hip-|glute|romanian|step-up|hamstring|kniebeuge|bein|waden|ausfall|sentadilla|prensa|fente|mollet|cuisse|jambe|agachamento",
+        "squat|nordic|leg-|lunge|calf|calves|hip-|glute|romanian|step-up|hamstring|kniebeuge|bein|waden|ausfall|sentadilla|prensa|fente|mollet|cuisse|jambe|agachamento",
     ),
     ("arms", "curl|tricep|bicep|trizeps|bizeps|skull|pushdown|kickback|wrist"),
     (

@@ -90,24 +90,23 @@ impl Set {
 /// One name for an activity that apps name differently.
 pub fn activity(name: &str) -> String {
     const NAMES: [(&str, &str); 7] = [
-        (
-            "running",
-            "run|outdoor run|treadmill|treadmill run|trail run|trail running|street running",
-        ),
-        (
-            "cycling",
-            "ride|bike|biking|outdoor bike|road biking|road cycling|racebike|touring bicycle",
-        ),
-        ("walking", "walk|outdoor walk"),
+        ("running", "run|treadmill|treadmill run|treadmill running"),
+        ("cycling", "ride|cycle|bike|biking|racebike|touring bicycle"),
+        ("walking", "walk"),
         ("hiking", "hike"),
-        ("swimming", "swim|lap swimming"),
+        ("swimming", "swim"),
         (
             STRENGTH,
             "traditional strength training|functional strength training|weights|weight training",
         ),
         (UNNAMED, "|generic|other|sport|training|fitness equipment"),
     ];
-    let name = text::slug(name, 60).replace('-', " ");
+    let place = ["indoor", "outdoor", "pool", "open", "water", "lap", "street", "trail", "road"];
+    let words = text::slug(name, 60);
+    let name = text::listed(
+        words.split('-').filter(|word| !place.contains(word) || words.starts_with("water")),
+        " ",
+    );
     let name = if name.contains(char::is_alphabetic) { name } else { String::new() };
     NAMES
         .iter()

@@ -62,10 +62,15 @@ fn working_sets(session: &Session) -> impl Iterator<Item = &Set> {
     session.workout.sets.iter().filter(|set| !set.warm_up).filter(was_done)
 }
 
+/// Its weight is the machine's help, of which less is better.
+fn is_assisted(set: &Set) -> bool {
+    set.exercise.contains("ssist") && set.kg.is_some_and(|kg| kg > 0.0)
+}
+
 fn beats(set: &Set, best: &Set) -> bool {
     // To the gram, so that pounds from two apps tie.
     let rank = |set: &Set| {
-        [set.kg, set.reps, set.km, set.seconds]
+        [set.kg.map(|kg| if is_assisted(set) { -kg } else { kg }), set.reps, set.km, set.seconds]
             .map(|amount| (amount.unwrap_or(0.0) * 1000.0).round())
     };
     rank(set) > rank(best)
@@ -93,7 +98,9 @@ pub fn records(sessions: &[Session], exercises: &Exercises) -> Vec<Record> {
             if beats(set, &record.best) {
                 (record.best, record.date) = (set.clone(), session.date);
             }
-            if let (Some(kg), Some(reps @ ..=12.0)) = (set.kg, set.reps) {
+            if let (Some(kg), Some(reps @ ..=12.0)) =
+                (set.kg.filter(|_| !is_assisted(set)), set.reps)
+            {
                 let estimate = if reps > 1.0 { kg * (1.0 + reps / 30.0) } else { kg };
                 record.one_rep_max = Some(record.one_rep_max.unwrap_or(0.0).max(estimate));
             }

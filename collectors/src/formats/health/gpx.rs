@@ -11,6 +11,8 @@ use crate::formats::xml;
 const EARTH_RADIUS_KM: f64 = 6371.0088;
 /// A rise counts once it is this many metres, since GPS heights jitter.
 const LEAST_RISE: f64 = 5.0;
+/// Tracks that are more seconds apart are two outings.
+const LONGEST_BREAK: i64 = 6 * 3600;
 
 #[derive(Default)]
 struct Walk {
@@ -61,6 +63,44 @@ impl Walk {
         }
         Some(())
     }
+}
+
+/// A handheld logs many outings in one file. Each becomes a file of its own.
+pub fn outings(gpx: &str) -> Vec<String> {
+    let (mut reader, mut tracks, mut open) = (xml::reader(gpx.as_bytes()), Vec::new(), 0);
+    loop {
+        let at = reader.buffer_position() as usize;
+        match reader.read_event() {
+            Ok(Event::Start(tag)) if tag.local_name().as_ref() == "trk" => open = at,
+            Ok(Event::End(tag)) if tag.local_name().as_ref() == "trk" => {
+                tracks.push(open..reader.buffer_position() as usize)
+            }
+            Ok(Event::Eof) | Err(_) => break,
+            _ => {}
+        }
+    }
+    let (mut cuts, mut end) = (vec![0], None::<i64>);
+    for track in tracks.iter().filter(|_| tracks.len() > 1) {
+        let Some(Ok((Some(start), Content { details: Details::Workout(workout), .. }))) =
+            gpx.get(track.clone()).map(|track| read(&format!("<gpx>{track}</gpx>"), ""))
+        else {
+            continue;
+        };
+        cuts.extend(
+            end.is_some_and(|end| (start.as_second() - end).abs() > LONGEST_BREAK)
+                .then_some(track.start),
+        );
+        end = Some(start.as_second() + 60 * workout.minutes.unwrap_or(0.0) as i64);
+    }
+    let piece = |(at, &start): (usize, &usize)| {
+        let (head, end) = (if at == 0 { "" } else { "<gpx>" }, cuts.get(at + 1));
+        format!(
+            "{head}{}{}",
+            &gpx[start..end.copied().unwrap_or(gpx.len())],
+            end.map_or("", |_| "</gpx>")
+        )
+    };
+    cuts.iter().enumerate().map(piece).collect()
 }
 
 /// When it began, if it was travelled, and what it holds. `name` is the title of a note that has none.

@@ -87,6 +87,16 @@ impl Readings {
         self.series.iter().all(|series| series.spans.is_empty())
     }
 
+    /// The time of the latest value.
+    pub fn last(&self) -> Option<Timestamp> {
+        self.series
+            .iter()
+            .flat_map(|series| &series.spans)
+            .map(|span| span.start)
+            .max()
+            .map(overlap::instant)
+    }
+
     /// Drops what `padded` metrics say after the last value of any other.
     pub fn trim(&mut self, padded: &[&str], now: Timestamp) {
         let is_padded = |series: &Series| padded.contains(&series.measure.name.as_str());

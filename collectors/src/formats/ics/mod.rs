@@ -27,7 +27,14 @@ pub struct Read {
 /// An item holds the components that share a UID, as a calendar of their own with the zones they use.
 pub(super) fn draft(item: Item) -> Result<(Draft, Vec<String>), String> {
     let Read { content, oddities } = read(&item.text)?;
-    let identity = Digest::of_parts(&[b"ics", item.locator.as_bytes()]);
+    // A change that comes without its series, as in a mailed update, must not take the series' place.
+    let changed = match &content.details {
+        Details::Event(series) => series.entries.first().and_then(|first| first.replaces.as_ref()),
+        _ => None,
+    };
+    let name =
+        format!("{}{}", item.locator, changed.map(|time| format!(" {time}")).unwrap_or_default());
+    let identity = Digest::of_parts(&[b"ics", name.as_bytes()]);
     let version = Some(split::version(&item.text));
     Ok((
         Draft { version, ..Draft::unchanging(identity, Format::Ics, item.text.into(), content) },
@@ -78,7 +85,9 @@ pub fn read(item: &str) -> Result<Read, String> {
     };
     mask::secrets(&mut content.title, &mut content.body);
     if let Details::Event(series) = &mut content.details {
+        let is_cancellation = item.contains(split::CANCELLATION);
         for entry in &mut series.entries {
+            entry.cancelled |= is_cancellation;
             let mut location =
                 Body { text: std::mem::take(&mut entry.location), links: Vec::new() };
             mask::secrets(&mut entry.title, &mut location);
@@ -145,6 +154,13 @@ fn body(parts: &[&Component], title: &str) -> Body {
     Body { text: text::clean(&body.text), ..body }
 }
 
+fn duration(part: &Component) -> Option<Length> {
+    part.property(&Property::Duration)?.values.iter().find_map(|value| match value {
+        Value::Duration(duration) => Some(times::length(duration)),
+        _ => None,
+    })
+}
+
 fn task(part: &Component, times: &mut Times<'_>) -> Task {
     let completed = times.first(part, &Property::Completed);
     let categories = part
@@ -152,12 +168,16 @@ fn task(part: &Component, times: &mut Times<'_>) -> Task {
         .flat_map(|entry| &entry.values)
         .filter_map(Value::as_text);
     Task {
-        done: part.status().map_or(completed.is_some(), |status| {
-            matches!(status, Status::Completed | Status::Cancelled)
-        }),
+        done: part.status().map_or(
+            completed.is_some() || number(part, &Property::PercentComplete) == 100,
+            |status| matches!(status, Status::Completed | Status::Cancelled),
+        ),
         cancelled: part.status() == Some(&Status::Cancelled),
         completed,
-        due: times.first(part, &Property::Due),
+        due: times.first(part, &Property::Due).or_else(|| {
+            let (start, length) = (times.first(part, &Property::Dtstart)?, duration(part)?);
+            Some(start.with_wall_clock(start.wall_clock().saturating_add(length.duration())))
+        }),
         priority: u8::try_from(number(part, &Property::Priority))
             .ok()
             .filter(|&priority| priority > 0),
@@ -210,13 +230,10 @@ fn entry(part: &Component, times: &mut Times<'_>) -> Result<Entry, String> {
         .first(part, &Property::Dtstart)
         .or_else(|| replaces.clone())
         .ok_or("it has no valid DTSTART")?;
-    let given =
-        times.first(part, &Property::Dtend).map(|end| times::between(&start, &end)).or_else(|| {
-            part.property(&Property::Duration)?.values.iter().find_map(|value| match value {
-                Value::Duration(duration) => Some(times::length(duration)),
-                _ => None,
-            })
-        });
+    let given = times
+        .first(part, &Property::Dtend)
+        .map(|end| times::between(&start, &end))
+        .or_else(|| duration(part));
     // Outlook writes an all-day event from midnight to midnight in its author's zone.
     let is_all_day = line(part, &Property::Other("X-MICROSOFT-CDO-ALLDAYEVENT".into()))
         .eq_ignore_ascii_case("TRUE");
@@ -242,7 +259,13 @@ fn entry(part: &Component, times: &mut Times<'_>) -> Result<Entry, String> {
         cancelled: part.status() == Some(&Status::Cancelled),
         transparent: line(part, &Property::Transp).eq_ignore_ascii_case("TRANSPARENT"),
         declined_by: declined
-            .filter_map(|person| person.calendar_address())
+            // iCloud names people by an account's path, and gives the address apart.
+            .filter_map(|person| {
+                person
+                    .parameter(&Parameter::Email)
+                    .and_then(|address| address.as_text())
+                    .or(person.calendar_address())
+            })
             .map(str::to_lowercase)
             .collect(),
         rules: if is_master { times::rules(part, &start)? } else { Vec::new() },

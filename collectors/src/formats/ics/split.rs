@@ -8,6 +8,7 @@ use super::Item;
 use crate::decode;
 
 pub const NO_CALENDAR: &str = "it is no calendar, as it does not start with BEGIN:VCALENDAR; export it again, or check its address";
+pub const CANCELLATION: &str = "\nMETHOD:CANCEL\r";
 const KINDS: [&str; 4] = ["VEVENT", "VTODO", "VJOURNAL", "VTIMEZONE"];
 
 /// An error means that the file is not a complete listing, so none of it may be used.
@@ -19,7 +20,7 @@ pub fn split(bytes: &[u8]) -> Result<Vec<Item>, String> {
     let mut positions: HashMap<String, usize> = HashMap::new();
     let mut zones: Vec<(String, String)> = Vec::new();
     let mut open: Option<Block> = None;
-    let mut complete = false;
+    let (mut complete, mut method) = (false, String::new());
     for line in text.split(['\r', '\n']).filter(|line| !line.trim().is_empty()) {
         let (name, value) =
             line.split_once(':').map_or(("", ""), |(name, value)| (name, value.trim()));
@@ -29,6 +30,9 @@ pub fn split(bytes: &[u8]) -> Result<Vec<Item>, String> {
         let kind = KINDS.into_iter().find(|kind| kind.eq_ignore_ascii_case(value));
         let is_calendar =
             (is("BEGIN") || is("END")) && value.to_ascii_uppercase().starts_with("VCALENDAR");
+        if is("METHOD") && value.eq_ignore_ascii_case("CANCEL") {
+            method = format!("{}\n", &CANCELLATION[1..]);
+        }
         if is_calendar {
             complete = is("END");
         }
@@ -82,8 +86,10 @@ pub fn split(bytes: &[u8]) -> Result<Vec<Item>, String> {
             item.text.contains(name.as_str()) || item.text.contains(&name.replace('\\', ""))
         });
         let zones: String = used.map(|(_, text)| text.as_str()).collect();
-        item.text =
-            format!("BEGIN:VCALENDAR\r\nVERSION:2.0\r\n{zones}{}END:VCALENDAR\r\n", item.text);
+        item.text = format!(
+            "BEGIN:VCALENDAR\r\nVERSION:2.0\r\n{method}{zones}{}END:VCALENDAR\r\n",
+            item.text
+        );
     }
     Ok(items)
 }

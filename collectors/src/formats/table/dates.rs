@@ -13,20 +13,20 @@ pub enum DateOrder {
     MonthFirst,
 }
 
-/// How each month's name starts in English, German, French, Spanish, Portuguese, Italian and Dutch.
+/// Each month's names in most languages of Europe, folded. Any three or more of its first letters do.
 const MONTHS: [&str; 12] = [
-    "jan ene gen",
-    "feb fev",
-    "mar mrz maer mrt maa",
-    "apr avr abr",
-    "may mai mag mei",
-    "jun juin giu",
-    "jul juil lug",
-    "aug aou ago",
-    "sep set",
-    "oct okt out ott",
-    "nov",
-    "dec dez dic",
+    "january januar januari janvier janeiro janner enero gennaio tammikuuta stycznia leden ledna ocak января январь",
+    "february februari fevrier fevereiro febrero febbraio helmikuuta lutego luty unora subat февраля февраль",
+    "march marz maerz mrz mars marzo marco marca maart mrt marts maaliskuuta brezna марта",
+    "april aprile avril abril huhtikuuta kwietnia dubna nisan апреля апрель",
+    "mayo maio maggio mei maja toukokuuta kvetna mayis мая маи",
+    "june junio junho juin giugno kesakuuta czerwca cvn cervna haziran июня июнь",
+    "july julio julho juillet luglio heinakuuta lipca cvc cervence temmuz июля июль",
+    "augustus augusti aout agosto elokuuta sierpnia srpna agustos августа",
+    "september septembre septiembre setembro settembre syyskuuta wrzesnia zari eylul сентября сентябрь",
+    "october octobre octubre oktober outubro ottobre lokakuuta pazdziernika rijna ekim октября октябрь",
+    "november novembre noviembre novembro marraskuuta listopada listopadu kasim ноября ноябрь",
+    "december decembre dezember dezembro desember diciembre dicembre joulukuuta grudnia prosince aralik декабря декабрь",
 ];
 
 /// A date as a cell has it.
@@ -98,12 +98,12 @@ impl Written {
             .filter(|digits| !digits.is_empty())
             .collect();
         let words: Vec<&str> = folded
-            .split(|c: char| !c.is_ascii_alphabetic())
-            .filter(|word| word.len() >= 3)
+            .split(|c: char| !c.is_alphabetic())
+            .filter(|word| word.chars().count() >= 3)
             .collect();
         // The month comes after the weekday, which matters for "mardi" and "martes".
         let month = words.iter().rev().find_map(|word| {
-            MONTHS.iter().position(|starts| starts.split(' ').any(|start| word.starts_with(start)))
+            MONTHS.iter().position(|names| names.split(' ').any(|name| name.starts_with(word)))
         });
         let year = |digits: &str| match (digits.len(), digits.parse::<i16>().ok()?) {
             (2, year) => Some(if year < 70 { 2000 } else { 1900 } + year),
@@ -114,6 +114,9 @@ impl Written {
         let known =
             |year, month, day| Date::new(year, month, day).ok().map(|day| Self::Known(day.into()));
         match (&numbers[..], month) {
+            (&[d, m, y], _) if y.len() == 4 && folded.contains(&format!(" {m}月")) => {
+                known(year(y)?, small(m)?, small(d)?)
+            }
             _ if words.len() > 3 => None,
             (&[y, d], Some(month)) if y.len() == 4 => known(year(y)?, month as i8 + 1, small(d)?),
             (&[d, y], Some(month)) => known(year(y)?, month as i8 + 1, small(d)?),

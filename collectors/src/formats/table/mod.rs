@@ -55,6 +55,10 @@ pub fn read(text: &str, file_name: &str, options: Options, clock: &Clock) -> Res
     let column = |names: &[&str]| {
         header.iter().position(|cell| names.contains(&cell.to_lowercase().as_str()))
     };
+    if column(&["set order", "set_index"]).is_some() {
+        return Err("it is a training log that lacks the column of dates, exercises or reps; export it again".into());
+    }
+
     let mut table = Table::default();
     let rows = dated_rows(text, &layout, options, clock, &mut table.faults)?;
     // In a long table each row names its metric. In a wide one each column does.
@@ -98,6 +102,14 @@ pub fn read(text: &str, file_name: &str, options: Options, clock: &Clock) -> Res
     for (heading, mut cells) in cells {
         cells.retain(|(_, cell)| !numbers::is_empty(cell));
         let values = || cells.iter().map(|(_, cell)| &**cell);
+        let is_clock = ["bedtime", "bed-time", "wake-time", "wake-up", "woke-up", "wake-up-time"]
+            .contains(&hub::text::slug(&heading, 20).as_str());
+        if is_clock && values().all(|cell| cell.contains(':')) {
+            table
+                .warnings
+                .push(format!("left out the column {heading:?}, which holds times of day"));
+            continue;
+        }
         let mostly = |test: &dyn Fn(&str) -> bool| {
             2 * values().filter(|cell| test(cell)).count() >= cells.len().max(1)
         };

@@ -35,7 +35,7 @@ use Column::*;
 const HEADINGS: [(Column, &str); 14] = [
     (Start, "date datum fecha data start-time"),
     (End, "end-time"),
-    (Title, "workout-name title workout nom-de-lentrainement"),
+    (Title, "workout-name title nom-de-lentrainement"),
     (Duration, "duration workout-duration dauer duree"),
     (Exercise, "exercise-name exercise-title exercise name-der-ubung ubung nom-de-lexercice"),
     (Kind, "set-order set-type reihenfolge-festlegen ordre-de-la-serie"),
@@ -148,6 +148,13 @@ impl Log {
         let likely = if cell.contains(',') { DecimalMark::Comma } else { DecimalMark::Point };
         let read =
             self.mark.and_then(|mark| numbers::read(cell, mark)).or(numbers::read(cell, likely));
+        // No app counts thousandths of a second, so 1,800 has grouped thousands.
+        let is_grouped = matches!(column, Duration | Seconds)
+            && cell
+                .rsplit_once([',', '.'])
+                .is_some_and(|(whole, rest)| whole.len() <= 2 && rest.len() == 3);
+        let read =
+            if is_grouped { numbers::read(&cell.replace([',', '.'], ""), likely) } else { read };
         let Some((value, unit)) = read else {
             return if numbers::is_empty(cell) {
                 Ok(None)
@@ -201,6 +208,14 @@ impl Log {
         };
         let kind = text::slug(self.header.cell(row, Kind), 20).replace('-', "");
         let (kg, reps, km) = (amount(Weight, "kg")?, amount(Reps, "")?, amount(Distance, "km")?);
+        if kind.chars().count() == 1
+            && !kind.starts_with(|c: char| c.is_numeric() || "wdf".contains(c))
+        {
+            return Err(format!(
+                "the kind of set {:?} is none of W, D and F",
+                self.header.cell(row, Kind)
+            ));
+        }
         let is_named_set = kind.chars().count() <= 1
             || kind.starts_with(char::is_numeric)
             || ["normal", "warmup", "dropset", "failure"].contains(&kind.as_str());
@@ -272,6 +287,13 @@ impl Log {
 pub fn read(text: &str, options: Options, clock: &Clock) -> Result<Export, String> {
     let ((log, rows), mut export) =
         (Log::open(&super::narrowed(text), options)?, Export::default());
+    if let [.., before, last] = &rows[..]
+        && !text.ends_with(['\n', '\r'])
+        && last.len() < before.len()
+        && before.len() == log.header.row.len()
+    {
+        return Err("it is cut short in its last row; export or copy it again".into());
+    }
     log.require_units(&rows)?;
     let written: Vec<_> =
         rows.iter().map(|row| Written::parse(log.header.cell(row, Start), true)).collect();

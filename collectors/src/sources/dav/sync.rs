@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use hub::store::Change;
 use hub::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::client::Client;
 use super::discovery::{self, Collection};
+use crate::formats::Item;
 use crate::sources::Run;
 
 /// How many resources are asked for at once.
@@ -84,12 +84,14 @@ fn update(
             .unwrap_or_default();
         for &(path, (url, etag)) in batch {
             run.feed.advance(1);
-            match fetched
+            let body = fetched
                 .remove(path)
-                .map_or_else(|| client.fetch(url), |text| Ok(Ok(Some(text.into_bytes()))))?
+                .map_or_else(|| client.fetch(url), |text| Ok(Ok(Some(text.into_bytes()))))?;
+            match body
+                .and_then(|bytes| bytes.map(|bytes| (client.protocol.split)(&bytes)).transpose())
             {
-                Ok(Some(bytes)) => {
-                    put(client, bytes, place(path), &collection.name, run)?;
+                Ok(Some(items)) => {
+                    put(items, place(path), &collection.name, run)?;
                     known.etags.insert(path.clone(), etag.clone());
                 }
                 // It was deleted a moment ago, which the next listing will say.
@@ -119,26 +121,13 @@ fn update(
 }
 
 /// Replaces what one resource gave: a series with its changed occurrences, or a card.
-fn put(
-    client: &Client,
-    bytes: Vec<u8>,
-    place: String,
-    label: &str,
-    run: &mut Run<'_>,
-) -> Result<()> {
-    let (mut gone, split, label): (HashSet<_>, _, _) =
-        (run.held(&place)?.into_iter().collect(), client.protocol.split, label.to_owned());
-    run.feed.push(&run.source, bytes.len(), move |parsed| match split(&bytes) {
-        Ok(items) => {
-            for item in items {
-                let locator = format!("{place}{}", item.locator);
-                gone.remove(&locator);
-                parsed.put_item(locator, vec![label.clone()], item);
-            }
-            gone.into_iter().for_each(|locator| parsed.change(Change::Remove { locator }));
-        }
-        Err(reason) => {
-            parsed.fail(format!("{}: {reason}", place.lines().nth(1).unwrap_or_default()))
-        }
-    })
+fn put(items: Vec<Item>, place: String, label: &str, run: &mut Run<'_>) -> Result<()> {
+    let mut gone: HashSet<_> = run.held(&place)?.into_iter().collect();
+    for item in items {
+        let (locator, labels) = (format!("{place}{}", item.locator), vec![label.to_owned()]);
+        gone.remove(&locator);
+        run.feed
+            .push(&run.source, item.text.len(), |parsed| parsed.put_item(locator, labels, item))?;
+    }
+    run.remove(gone)
 }
