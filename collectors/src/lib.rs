@@ -2,14 +2,12 @@
 
 pub mod attachments;
 pub mod capture;
-mod child;
 mod decode;
 pub mod derive;
 mod detect;
 pub mod formats;
 pub mod import;
 mod mask;
-pub mod net;
 pub mod pipeline;
 pub mod sources;
 mod walk;

@@ -3,9 +3,9 @@ use std::io::IsTerminal;
 use anyhow::{Context as _, Result};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Arg, ArgMatches, Command};
-use collectors::net::secret::{self, Secret};
 use collectors::sources::providers::{PROVIDERS, Provider};
 use collectors::sources::{self, Access, Given, Settings};
+use net::secret::{self, Secret};
 use serde::Serialize;
 
 use crate::config::{self, Config};

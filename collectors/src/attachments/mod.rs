@@ -11,9 +11,9 @@ use hub::Result;
 use hub::store::{Change, Store};
 pub use reader::{FLAG, serve};
 
-use crate::child;
 use crate::formats::mail::files;
 use crate::pipeline::Feed;
+use net::child;
 
 /// How much of one mail's attachments is searchable, in bytes of text.
 pub const LONGEST_TEXT: usize = 2 << 20;

@@ -13,12 +13,12 @@ use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 
 use super::{Access, Collector, Given, Run, Setup, register};
-use crate::child;
 use crate::formats::health::Faults;
 use crate::formats::json_lines::{self, Line};
-use crate::net::fault;
-use crate::net::secret::Secret;
 use crate::pipeline::Feed;
+use net::child;
+use net::fault;
+use net::secret::Secret;
 
 const DEADLINE_SECONDS: u32 = 60;
 const LARGEST_OUTPUT: u64 = 64 << 20;

@@ -12,8 +12,8 @@ use crate::detect::UNKNOWN;
 use crate::formats::health::fit::NO_ACTIVITY;
 use crate::formats::table::Options;
 use crate::import::Import;
-use crate::net::fault;
 use crate::walk::{self, Found};
+use net::fault;
 
 /// What browsers and sync programs call a file until it is whole.
 const UNFINISHED: [&str; 9] =

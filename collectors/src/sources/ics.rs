@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::subscription::Address;
 use super::{Access, Collector, Given, Run, Setup, register};
 use crate::formats::ics;
-use crate::net::fault;
-use crate::net::secret::Secret;
+use net::fault;
+use net::secret::Secret;
 
 #[derive(Serialize, Deserialize)]
 struct Calendar(Address);

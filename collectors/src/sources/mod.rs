@@ -30,8 +30,8 @@ use secrecy::SecretString;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::net::secret::Secret;
 use crate::pipeline::Feed;
+use net::secret::Secret;
 
 /// The kind of a source that is no longer read.
 pub const RETIRED: &str = "removed";

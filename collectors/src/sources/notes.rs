@@ -12,8 +12,8 @@ use super::{Access, Collector, Given, Run, Setup, register};
 use crate::decode;
 use crate::detect::{FileFormat, HEAD, detect};
 use crate::formats::{markdown, todo_txt};
-use crate::net::fault;
 use crate::walk::{self, Found};
+use net::fault;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use super::Collector;
-use crate::net::secret::Secret;
+use net::secret::Secret;
 
 /// A kind of source. What it serializes to is its entry in the configuration.
 pub trait Setup: Collector + Serialize + DeserializeOwned + 'static {
@@ -172,7 +172,7 @@ impl Given {
 
     pub fn url(&mut self) -> Result<String, String> {
         let url = self.need("url", "URL")?;
-        crate::net::parse_url(&url).map(|_| url).map_err(|error| error.to_string())
+        net::parse_url(&url).map(|_| url).map_err(|error| error.to_string())
     }
 
     pub fn path(&mut self) -> Result<PathBuf, String> {

@@ -10,9 +10,9 @@ use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 
 use super::{Access, Given, Run};
-use crate::net::secret::Secret;
-use crate::net::web::{Pause, Web};
-use crate::net::{fault, http};
+use net::secret::Secret;
+use net::web::{Pause, Web};
+use net::{fault, http};
 
 /// A `path`, a `url`, or neither: then the secret is the URL.
 #[derive(Default, Serialize, Deserialize)]

@@ -15,10 +15,10 @@ use serde_json::Value;
 use super::{Access, Collector, Given, Run, Setup, register};
 use crate::formats::json;
 use crate::formats::todoist::{self, Account, Reply};
-use crate::net::secret::Secret;
-use crate::net::web::{Pause, Web};
-use crate::net::{self, fault, http};
 use crate::pipeline::Feed;
+use net::secret::Secret;
+use net::web::{Pause, Web};
+use net::{fault, http};
 
 const API: &str = "https://api.todoist.com";
 const EVERYTHING: &str = r#"["items","projects","sections","user"]"#;

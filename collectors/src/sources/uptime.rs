@@ -10,8 +10,8 @@ use reqwest::header::LOCATION;
 use serde::{Deserialize, Serialize};
 
 use super::{Access, Collector, Given, Run, Setup, register};
-use crate::net::web::Web;
-use crate::net::{self, fault, http};
+use net::web::Web;
+use net::{fault, http};
 
 const PATIENCE: Duration = Duration::from_secs(15);
 const MOST_TURNS: usize = 200;

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Access, Collector, Given, Run, Setup, register};
 use crate::formats::{self, weather};
-use crate::net::web::Web;
-use crate::net::{self, fault};
 use crate::pipeline::Feed;
+use net::fault;
+use net::web::Web;
 
 const FORECASTS: &str = "https://api.open-meteo.com";
 const GEOCODER: &str = "https://geocoding-api.open-meteo.com";

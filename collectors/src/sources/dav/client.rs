@@ -10,8 +10,8 @@ use secrecy::SecretString;
 
 use super::Protocol;
 use super::multistatus::{self, Multistatus, Resource, path};
-use crate::net::web::Web;
-use crate::net::{self, fault, http};
+use net::web::Web;
+use net::{fault, http};
 
 const LOGIN_FIX: &str = "check --user and the password, which may have to be an app password";
 /// The most pages of one list of changes.

@@ -5,7 +5,7 @@ use reqwest::Url;
 
 use super::client::{Client, refused};
 use super::multistatus::{Resource, path};
-use crate::net::fault;
+use net::fault;
 
 const DESCRIPTION: &str = "<d:resourcetype/><d:displayname/><d:sync-token/><s:getctag/>";
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Access, Audit, Collector, Given, NOT_FETCHED, Run, Setup, register};
 use crate::formats::{Item, ics, vcard};
-use crate::net::secret::Secret;
+use net::secret::Secret;
 
 /// The words in which the two protocols differ.
 pub struct Protocol {

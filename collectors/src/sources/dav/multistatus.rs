@@ -6,7 +6,7 @@ use hub::Result;
 use reqwest::Url;
 use roxmltree::Node;
 
-use crate::net::fault;
+use net::fault;
 
 const DAV: &str = "DAV:";
 

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::connection::{Connection, Verdict};
 use super::mailbox::{self, GMAIL, Mailbox};
-use crate::net::PATIENCE;
+use net::PATIENCE;
 
 /// What a listing says about one message.
 #[derive(Clone, Debug, Default)]

@@ -7,7 +7,7 @@ use hub::{Result, label};
 use serde::{Deserialize, Serialize};
 
 use super::connection::Connection;
-use crate::net::fault;
+use net::fault;
 
 pub const GMAIL: &str = "X-GM-EXT-1";
 

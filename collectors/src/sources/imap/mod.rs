@@ -13,8 +13,8 @@ use hub::text::count;
 use serde::{Deserialize, Serialize};
 
 use super::{Access, Audit, Collector, Given, NOT_FETCHED, Run, Setup, register, saved_cursor};
-use crate::net::secret::{self, Secret};
-use crate::net::{oauth, parse_url};
+use net::secret::{self, Secret};
+use net::{oauth, parse_url};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

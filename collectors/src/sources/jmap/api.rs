@@ -21,7 +21,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-use crate::net::{self, fault, http};
+use net::{fault, http};
 
 const LARGEST_REPLY: usize = 64 << 20;
 const PAGE: usize = 1000;

@@ -12,8 +12,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use super::api::{Api, successful};
 use super::sync::Cursor;
 use crate::formats::mail;
-use crate::net::http::{self, Reply};
 use crate::sources::Run;
+use net::http::{self, Reply};
 
 /// Each mail is a request of its own, so it takes many to fill the line, and more to a distant
 /// server. Even a near Cyrus holds back the end of each reply for 40 ms, waiting for an ACK.

@@ -11,7 +11,7 @@ use hub::text::count;
 use serde::{Deserialize, Serialize};
 
 use super::{Access, Audit, Collector, Given, NOT_FETCHED, Run, Setup, register, saved_cursor};
-use crate::net::secret::Secret;
+use net::secret::Secret;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

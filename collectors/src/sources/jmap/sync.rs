@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::api::Api;
 use super::downloads::{Downloads, Wanted};
 
-use crate::net::fault;
 use crate::sources::{Run, saved_cursor};
+use net::fault;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cursor {

@@ -1,5 +1,6 @@
-//! What every network source shares. Each connection dials out, with a deadline and a size cap.
+//! What reaches outside the process. Each connection dials out, with a deadline and a size cap.
 
+pub mod child;
 pub mod http;
 pub mod oauth;
 pub mod secret;
