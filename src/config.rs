@@ -32,7 +32,10 @@ pub struct Config {
     pub units: Units,
     pub exercises: Exercises,
     travel: Vec<Travel>,
+    /// What opens a mail, with `{id}` for its Message-ID.
+    mail_link: Option<String>,
     pub mirror: MirrorConfig,
+    pub models: models::Settings,
     pub sources: BTreeMap<String, Settings>,
 }
 
@@ -64,7 +67,25 @@ impl Config {
         if let Some(rule) = config.units.mistake() {
             return Err(anyhow!("correct [units] in {}: {rule}", home.config().display()));
         }
+        if let Some(mistake) = config.models.mistake() {
+            return Err(anyhow!("correct [models] in {}: {mistake}", home.config().display()));
+        }
         Ok(config)
+    }
+
+    /// By source, the address that opens a mail on the web. "" is for any other source.
+    pub fn mail_links(&self) -> BTreeMap<String, String> {
+        let of_provider = |(name, source): (&String, &Settings)| {
+            let (location, user) = (source.collector().location(), source.collector().owner());
+            Some((name.clone(), collectors::sources::providers::mail_link(&location, user)?))
+        };
+        let chosen = self.mail_link.iter().map(|link| (String::new(), link.clone()));
+        self.sources
+            .iter()
+            .filter(|_| self.mail_link.is_none())
+            .filter_map(of_provider)
+            .chain(chosen)
+            .collect()
     }
 
     pub fn trips(&self) -> Result<Arc<[Trip]>> {

@@ -5,17 +5,19 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
 use collectors::sources::{Access, Settings};
-use hub::Clock;
 use hub::metric::{Unit, Units};
 use hub::mirror::Mirror;
 use hub::store::{Stale, Store};
+use hub::{AtPath, Clock, attention, text};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, Timestamp};
+use models::{Job, Models};
 
 use crate::config::Config;
 use crate::home::Home;
 
 const STALE_AFTER_HOURS: u16 = 24;
+const LONGEST_PROFILE: usize = 2000;
 
 pub struct Context {
     pub(crate) home: Home,
@@ -142,6 +144,51 @@ impl Context {
             .filter(|(name, _)| names.is_empty() || names.contains(name))
             .map(|(name, settings)| (name.as_str(), settings))
             .collect())
+    }
+
+    pub(crate) fn attention(&self) -> Result<attention::Settings> {
+        let config = self.config()?;
+        Ok(attention::Settings {
+            addresses: config.owner(),
+            mail_links: config.mail_links(),
+            profile: self.profile()?,
+            has_model: !config.models.chain(Job::Score).is_empty(),
+            excluded: config.models.exclude.clone(),
+        })
+    }
+
+    fn profile(&self) -> Result<String> {
+        let written = match std::fs::read(self.home.profile()) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(String::new()),
+            bytes => collectors::decode::text(&bytes.at(&self.home.profile())?),
+        };
+        let uncommented =
+            written.split("<!--").map(|part| part.split_once("-->").map_or(part, |(_, rest)| rest));
+        Ok(text::shorten(&text::one_line(&String::from_iter(uncommented)), LONGEST_PROFILE))
+    }
+
+    pub(crate) fn models(&self) -> Result<Models<'_>> {
+        let (store, settings) = (self.store()?, &self.config()?.models);
+        // A misspelt name would send what was meant to stay.
+        let sources = store.sources()?;
+        let is_known = |name: &&String| {
+            self.config().is_ok_and(|config| config.sources.contains_key(*name))
+                || *name == collectors::capture::SOURCE
+                || std::path::Path::new(name).is_absolute()
+                || sources.iter().any(|source| source.name == **name)
+        };
+        if let Some(unknown) = settings.exclude.iter().find(|name| !is_known(name)) {
+            bail!(
+                "[models] excludes {unknown:?}, which is no source; give a name from `hub status`, or an import's whole path"
+            );
+        }
+        Ok(Models {
+            settings,
+            store,
+            clock: self.clock()?,
+            secrets: self.home.secret("~models"),
+            locks: self.home.lock(""),
+        })
     }
 
     pub(crate) fn access(&self, source: &str) -> Access {

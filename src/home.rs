@@ -33,6 +33,20 @@ impl Home {
         self.0.join("config.toml")
     }
 
+    pub fn profile(&self) -> PathBuf {
+        self.0.join("profile.md")
+    }
+
+    /// The owner's own pages and reports.
+    pub fn pages(&self) -> PathBuf {
+        self.0.join("pages")
+    }
+
+    /// Those that take the place of the built-in ones.
+    pub fn templates(&self) -> PathBuf {
+        self.0.join("templates")
+    }
+
     pub fn store(&self) -> PathBuf {
         self.0.join("hub.db")
     }

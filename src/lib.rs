@@ -8,6 +8,7 @@ mod demo;
 mod follow;
 mod home;
 mod intake;
+mod moment;
 mod period;
 mod prompt;
 pub mod registry;

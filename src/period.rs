@@ -19,7 +19,7 @@ pub struct Days {
     between: Between,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Between {
     /// The first day
     #[arg(long, value_name = "DAY")]

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use hub::metric::{Name, Sample};
-use hub::store::{Change, Source};
-use hub::{Clock, Digest, Draft, Error, Format, Result, text};
+use hub::store::{Change, Source, Store};
+use hub::{Clock, Details, Digest, Draft, Error, Format, Result, Signal, text};
 use jiff::ToSpan;
 use jiff::civil::Date;
 
@@ -44,6 +44,36 @@ pub fn todo(words: &str, clock: &Clock, feed: &mut Feed) -> Result<()> {
     let line = if words.starts_with("x ") { format!("{} {words}", clock.today()) } else { words };
     let content = todo_txt::read(&line);
     put(Draft::editable(fresh_identity()?, Format::TodoTxt, line.into(), content), clock, feed)
+}
+
+/// A new version of something that was captured.
+pub struct Edit(Draft);
+
+impl Edit {
+    pub fn put(self, feed: &mut Feed) -> Result<()> {
+        feed.put(&source(), None, self.0)
+    }
+}
+
+/// What completes or reopens a signal. `None` unless it is a captured to-do in the other state.
+pub fn tick(store: &Store, signal: &Signal, done: bool, clock: &Clock) -> Result<Option<Edit>> {
+    let is_own = store.places(signal.key)?.0.iter().any(|place| place.source == SOURCE);
+    if !is_own || !matches!(&signal.details, Details::Task(task) if task.done != done) {
+        return Ok(None);
+    }
+    let old = String::from_utf8_lossy(&store.original(signal.key)?.bytes).into_owned();
+    let line = if done {
+        format!("x {} {old}", clock.today())
+    } else {
+        old.splitn(3, ' ').last().unwrap_or_default().to_owned()
+    };
+    let content = todo_txt::read(&line);
+    Ok(Some(Edit(Draft::editable(
+        store.identity(signal.key)?,
+        Format::TodoTxt,
+        line.into(),
+        content,
+    ))))
 }
 
 /// Turns `due:tomorrow` and `due:friday` into dates.

@@ -2,7 +2,7 @@
 
 pub mod attachments;
 pub mod capture;
-mod decode;
+pub mod decode;
 pub mod derive;
 mod detect;
 pub mod formats;

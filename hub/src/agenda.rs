@@ -33,7 +33,10 @@ pub struct Occurrence {
     #[serde(skip)]
     pub span: Range<Timestamp>,
     #[serde(skip)]
-    signal: Key,
+    pub signal: Key,
+    /// Those who have not answered its invitation. Empty for a series, which few people answer.
+    #[serde(skip)]
+    pub unanswered_by: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -65,6 +68,7 @@ impl Occurrence {
             busy: false,
             span,
             signal: signal.key,
+            unanswered_by: Vec::new(),
         }
     }
 
@@ -124,6 +128,11 @@ pub fn occurrences(
                 uid: series.uid.clone(),
                 location: entry.location.clone(),
                 busy: !entry.transparent,
+                unanswered_by: if entry.rules.is_empty() && entry.replaces.is_none() {
+                    entry.unanswered_by.clone()
+                } else {
+                    Vec::new()
+                },
                 ..Occurrence::new(
                     &signal,
                     entry.title.clone(),

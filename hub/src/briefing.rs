@@ -4,11 +4,12 @@ use jiff::civil::Date;
 use jiff::{Timestamp, ToSpan};
 use serde::Serialize;
 
-use crate::agenda::{self, Occurrence};
-use crate::attention::{self, Item};
+use crate::agenda::Occurrence;
+use crate::attention::{Attention, Item, Settings, Standing};
 use crate::metric::{Day, Units};
+use crate::reading::{self, Suggestion};
 use crate::store::{Stale, Store};
-use crate::tasks::{self, OpenTask};
+use crate::tasks::OpenTask;
 use crate::{Clock, Kind, Result, uptime, weather};
 
 /// How many days of a metric make up the owner's usual.
@@ -21,12 +22,15 @@ pub struct Briefing {
     pub date: Date,
     pub needs_you: Vec<Item>,
     pub waiting: Vec<Item>,
+    /// How many items are snoozed.
+    pub snoozed: usize,
     /// Today's occurrences.
     pub agenda: Vec<Occurrence>,
     /// Those of the six days after today.
     pub upcoming: Vec<Occurrence>,
     pub tasks: Vec<OpenTask>,
     pub health: Vec<Reading>,
+    pub reading: Vec<Suggestion>,
     /// Today, in each place.
     pub weather: Vec<weather::Place>,
     /// How many recent mails were judged.
@@ -56,26 +60,28 @@ impl Briefing {
     pub fn gather(
         store: &Store,
         clock: &Clock,
-        addresses: &[String],
+        settings: &Settings,
         units: Units,
         stale: Vec<Stale>,
     ) -> Result<Self> {
         let _frozen = store.freeze()?;
         let today = clock.today();
-        let attention = attention::judge(store, clock, addresses)?;
-        let week =
-            agenda::occurrences(store, today..today.saturating_add(7.days()), clock, || {
-                Ok(attention.owner.clone())
-            })?;
+        let attention = Attention::judge(store, clock, settings, None)?;
+        let (needs_you, mut waiting) =
+            (attention.listed(Standing::NeedsYou), attention.listed(Standing::Waiting));
+        waiting.sort_by_key(|item| std::cmp::Reverse(item.date));
+        let snoozed = attention.listed(Standing::Snoozed).len();
         let (agenda, upcoming) =
-            week.into_iter().partition(|occurrence| occurrence.touches(today, clock));
+            attention.week.into_iter().partition(|occurrence| occurrence.touches(today, clock));
         Ok(Self {
             date: today,
-            needs_you: attention.needs_you,
-            waiting: attention.waiting,
+            needs_you,
+            waiting,
+            snoozed,
             agenda,
             upcoming,
-            tasks: tasks::pressing(store, clock)?,
+            tasks: attention.tasks,
+            reading: reading::offered(reading::candidates(store, clock, settings)?),
             health: readings(store, today)?,
             weather: weather::places(store, today..today.saturating_add(1.day()))?,
             units,

@@ -15,6 +15,7 @@ pub mod metric;
 pub mod mirror;
 pub mod people;
 pub mod quotes;
+pub mod reading;
 mod signal;
 pub mod store;
 pub mod tasks;

@@ -21,6 +21,25 @@ pub struct Mail {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
     pub origin: Origin,
+    /// Its List-Id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub list: Option<String>,
+    /// The owner's server took it for forged or for spam.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub suspect: bool,
+    /// No server has passed it on, as with the copy that its author keeps.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_first_copy: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub meeting: Option<Box<Meeting>>,
+}
+
+/// The event that a mail invites to, cancels or answers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Meeting {
+    pub uid: String,
+    pub start: crate::calendar::Time,
+    pub repeats: bool,
 }
 
 /// What sent a mail, as far as its headers tell.
@@ -29,7 +48,9 @@ pub struct Mail {
 pub enum Origin {
     #[default]
     Person,
-    /// A mailing list, newsletter or campaign.
+    /// A person writing to a mailing list.
+    Discussion,
+    /// A newsletter or campaign.
     Bulk,
     /// A program writing to this one reader: a receipt, an alert.
     Automated,
@@ -37,6 +58,8 @@ pub enum Origin {
     Bounce,
     Invitation,
     Cancellation,
+    /// A yes or no to an invitation.
+    Response,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +71,9 @@ pub struct Person {
 }
 
 impl Person {
+    pub fn domain(&self) -> &str {
+        self.address.rsplit_once('@').map_or("", |(_, domain)| domain)
+    }
     /// The name, or the address of someone who gave none.
     pub fn label(&self) -> &str {
         if self.name.is_empty() { &self.address } else { &self.name }

@@ -44,6 +44,15 @@ pub struct OpenTask {
     pub project: Option<String>,
     pub tags: Vec<String>,
     pub url: Option<String>,
+    #[serde(skip)]
+    pub key: crate::Key,
+}
+
+impl OpenTask {
+    /// After two weeks, one more day of nagging changes nothing.
+    pub fn is_long_overdue(&self, clock: &Clock) -> bool {
+        self.due.is_some_and(|due| clock.days_until(due) < -14)
+    }
 }
 
 /// How many days ahead a due date brings a task into the briefing.
@@ -75,6 +84,7 @@ pub fn open(
         if wanted(due, task.priority) {
             tasks.push(OpenTask {
                 id: signal.id,
+                key: signal.key,
                 title: signal.title.clone(),
                 due,
                 due_at: task

@@ -145,6 +145,16 @@ pub fn listed(parts: impl IntoIterator<Item = impl Into<String>>, between: &str)
     parts.join(between)
 }
 
+/// Whether a folded English word is in any sentence, whatever that is about.
+pub fn is_filler(word: &str) -> bool {
+    const FILLERS: &str = "a about after all also am an and any are as at be been before but by can could did do \
+        does for from get go going got had has have he her his how i if in into is it its just know last like \
+        long many me mine more most much my need next no not of on or our please say said she should so some tell \
+        than that the their them then there these they this to told up us want was we were what whats when where \
+        which who whom whose why will with would you your";
+    FILLERS.split_whitespace().any(|filler| filler == word)
+}
+
 /// `text` with a capital first letter.
 pub fn capitalize(text: &str) -> String {
     let mut chars = text.chars();

@@ -7,11 +7,14 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 /// Why a program gave nothing. It shows as the rest of a sentence that starts with the program.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Failure {
     reason: String,
     /// The last line of its stderr, which may hold a secret.
     pub complaint: String,
+    /// Its stdout, if it came to an end.
+    pub printed: Vec<u8>,
+    pub timed_out: bool,
 }
 
 impl std::fmt::Display for Failure {
@@ -31,7 +34,7 @@ pub fn run(
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.map_err(|error| Failure {
         reason: format!("could not be started: {error}"),
-        complaint: String::new(),
+        ..Failure::default()
     })?;
     let (stdin, start) = (child.stdin.take(), Instant::now());
     let printed = read(child.stdout.take(), move |pipe, output| {
@@ -49,15 +52,19 @@ pub fn run(
         let left = if is_whole { patience.saturating_sub(start.elapsed()) } else { Duration::ZERO };
         let waited = wait_timeout::ChildExt::wait_timeout(&mut child, left);
         end(child);
-        let reason = match (output, waited) {
-            (Ok(_), _) if !is_whole => format!("printed more than {} KB", limit >> 10),
+        let (reason, printed) = match (output, waited) {
+            (Ok(_), _) if !is_whole => {
+                (Some(format!("printed more than {} KB", limit >> 10)), Vec::new())
+            }
             (Ok(output), Ok(Some(status))) if status.success() => return Ok(output),
-            (Ok(_), Ok(Some(status))) => format!("failed ({status})"),
-            _ => format!("did not finish in {} seconds", patience.as_secs()),
+            (Ok(output), Ok(Some(status))) => (Some(format!("failed ({status})")), output),
+            _ => (None, Vec::new()),
         };
         let tail = complained.recv_timeout(Duration::from_millis(200)).unwrap_or_default();
         Err(Failure {
-            reason,
+            timed_out: reason.is_none(),
+            reason: reason.unwrap_or(format!("did not finish in {} seconds", patience.as_secs())),
+            printed,
             complaint: String::from_utf8_lossy(&tail)
                 .trim_end()
                 .lines()

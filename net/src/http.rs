@@ -65,11 +65,16 @@ pub fn authorization(user: Option<&str>, secret: &SecretString) -> Result<Header
 
 /// A client that follows no redirect, so that the caller decides where credentials go.
 pub fn client(url: &Url) -> Result<Client> {
+    patient_client(url, PATIENCE)
+}
+
+/// For a server that may stay silent for `patience` while it works.
+pub fn patient_client(url: &Url, patience: Duration) -> Result<Client> {
     let builder = Client::builder()
         .user_agent(concat!("personal-hub/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(CONNECT_PATIENCE)
-        .read_timeout(PATIENCE)
+        .read_timeout(patience)
         .timeout(Duration::from_secs(3600));
     // On this machine, compressing costs more time than it saves.
     if is_loopback(url) { builder.no_proxy().no_gzip() } else { builder }.build().map_err(describe)
@@ -135,7 +140,7 @@ pub async fn fetch(request: RequestBuilder, limit: usize) -> Result<Reply> {
                 .await;
         let backoff = Duration::from_millis(250 << attempt);
         let pause = match &outcome {
-            Ok(Some(reply)) if matches!(reply.status.as_u16(), 429 | 502..=504) => {
+            Ok(Some(reply)) if matches!(reply.status.as_u16(), 429 | 502..=504 | 529) => {
                 Some(reply.retry_after().unwrap_or(backoff))
             }
             // A pooled connection may have been closed by the server just as it was used.

@@ -26,7 +26,7 @@ impl Secret {
         let text = match self {
             Self::File => std::fs::read_to_string(file).map_err(|error| {
                 fault(format!(
-                    "its secret in {} cannot be read ({error}); add the source again",
+                    "its secret in {} cannot be read ({error}); add it again",
                     file.display()
                 ))
             })?,

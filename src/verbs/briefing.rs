@@ -21,7 +21,7 @@ impl Verb for Brief {
         Ok(Briefing::gather(
             context.store()?,
             context.clock()?,
-            &context.config()?.owner(),
+            &context.attention()?,
             context.units()?,
             context.stale()?,
         )?)

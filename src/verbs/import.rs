@@ -73,7 +73,8 @@ impl Verb for Import {
         })?;
         let subscribed = crate::subscribe::feeds(context, feeds, &mut report)?;
         report.warnings.extend(super::extract::in_passing(context)?);
-        Ok(Imported { report, subscribed })
+        hub::attention::retire(context.store()?, clock, &context.attention()?)?;
+Ok(Imported { report, subscribed })
     }
 }
 

@@ -1,8 +1,12 @@
 //! One file for each verb. A line here puts it in the registry.
 
 mod agenda;
+mod ask;
 mod briefing;
+mod costs;
+mod decide;
 mod demo;
+mod eval;
 mod exercise_merge;
 mod exercise_split;
 mod export;
@@ -11,11 +15,13 @@ mod import;
 mod init;
 mod log;
 mod metrics;
+mod model;
 mod note;
 mod people;
 mod rebuild;
 mod refresh;
 mod render;
+mod score;
 mod search;
 mod serve;
 mod show;
@@ -29,5 +35,6 @@ mod tasks;
 mod todo;
 mod verify;
 mod weather;
+mod why;
 mod workouts;
 mod zone;

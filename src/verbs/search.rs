@@ -74,6 +74,12 @@ struct Shown {
     about: String,
 }
 
+impl Search {
+    pub fn of(query: String, limit: usize) -> Self {
+        Self { query: vec![query], limit, offset: 0, sort: Sort::Relevance }
+    }
+}
+
 impl Verb for Search {
     const NAME: &'static str = "search";
     const CLASS: Class = Class::Read;

@@ -57,7 +57,7 @@ fn kinds() -> PossibleValuesParser {
     )
 }
 
-fn name(text: &str) -> Result<String, &'static str> {
+pub fn name(text: &str) -> Result<String, &'static str> {
     if text == collectors::capture::SOURCE {
         return Err("that name belongs to your own notes and to-dos; choose another");
     }

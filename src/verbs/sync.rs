@@ -52,6 +52,7 @@ impl Verb for Sync {
             [(name, settings)] => vec![sync(context, name, settings)?],
             _ => side_by_side(context, &chosen)?,
         };
+        hub::attention::retire(context.store()?, context.clock()?, &context.attention()?)?;
         Ok(Synced {
             sources,
             attachments: Report {

@@ -101,3 +101,21 @@ pub const PROVIDERS: [Provider; 4] = [
         others: SUBSCRIPTION,
     },
 ];
+
+/// What opens a mail of the account at `location`, with `{id}` for its Message-ID.
+pub fn mail_link(location: &str, user: Option<&str>) -> Option<String> {
+    let user = percent_encoding::utf8_percent_encode(
+        user.unwrap_or("0"),
+        percent_encoding::NON_ALPHANUMERIC,
+    );
+    let links = [
+        (
+            "imap.gmail.com",
+            format!("https://mail.google.com/mail/?authuser={user}#search/rfc822msgid%3A{{id}}"),
+        ),
+        (".fastmail.com", "https://app.fastmail.com/mail/search:msgid%3A{id}".into()),
+        // Apple Mail's own scheme.
+        (".mail.me.com", "message:%3C{id}%3E".into()),
+    ];
+    links.into_iter().find(|(host, _)| location.contains(host)).map(|(_, link)| link)
+}

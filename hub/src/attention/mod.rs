@@ -1,137 +1,118 @@
-//! Picks, by rules alone, the mail threads that need the owner and those they are waiting on.
+//! Picks what needs the owner and what they are waiting for: by rules, then by the owner's
+//! decisions, and last by a model's opinion where there is one.
 
-mod cues;
+pub mod cards;
+pub mod decisions;
+mod desk;
+mod finding;
+mod item;
 mod owner;
+mod plans;
 mod rules;
+mod threads;
+mod wording;
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use jiff::{SignedDuration, Timestamp};
-pub use rules::Reason;
-use serde::Serialize;
+use desk::Desk;
+pub use finding::{Evidence, Reason, THRESHOLD};
+pub use item::{Case, Item, Scored, Standing};
+use jiff::{SignedDuration, ToSpan};
 
-use crate::mail::{self, Origin};
+use crate::agenda::{self, Occurrence};
 use crate::store::Store;
-use crate::{Clock, Id, Kind, Result, Signal, label, text};
+use crate::tasks::{self, OpenTask};
+use crate::{Clock, Key, Kind, Result, Signal};
 
 /// Older mail opens nothing, so importing an archive leaves the briefing quiet.
-pub const WINDOW_DAYS: i64 = 14;
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Item {
-    /// The mail that the item rests on.
-    pub id: Id,
-    pub title: String,
-    pub why: String,
-    pub reason: Reason,
-    /// Who asked, or who is being waited for.
-    pub who: String,
-    /// The sentence that made it an item.
-    pub quote: String,
-    pub date: Timestamp,
-    /// The whole thread, oldest first.
-    pub message_ids: Vec<String>,
-}
+pub const WINDOW: SignedDuration = SignedDuration::from_hours(14 * 24);
 
 #[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub addresses: Vec<String>,
+    /// By source, the address that opens a mail, with `{id}` for its Message-ID. "" is any source.
+    pub mail_links: BTreeMap<String, String>,
+    /// The owner's own words on what matters to them.
+    pub profile: String,
+    pub has_model: bool,
+    /// The sources of which no model may see anything.
+    pub excluded: Vec<String>,
+}
+
+#[derive(Debug, Default)]
 pub struct Attention {
-    pub needs_you: Vec<Item>,
-    pub waiting: Vec<Item>,
-    /// How many recent mails were looked at.
+    /// Every thread, task and conflict that was weighed, best first.
+    pub cases: Vec<Case>,
+    /// The occurrences of today and the six days after it.
+    pub week: Vec<Occurrence>,
+    /// The pressing tasks that no decision hides.
+    pub tasks: Vec<OpenTask>,
+    /// How many mails were looked at.
     pub checked: usize,
-    /// The addresses that were taken to be the owner's.
-    pub owner: Vec<String>,
 }
 
-/// The mail of the last [`WINDOW_DAYS`] days, and the instants between which it was taken.
-fn recent_mail(store: &Store, clock: &Clock) -> Result<(Vec<Signal>, Timestamp, Timestamp)> {
-    let since = clock.now - SignedDuration::from_hours(24 * WINDOW_DAYS);
-    // Senders' clocks run a little fast.
-    let until = clock.now + SignedDuration::from_mins(15);
-    Ok((store.dated_between(Kind::Mail, since, until)?, since, until))
-}
-
-/// The `configured` addresses, and those that recent mail shows to be the owner's.
-pub fn owner(store: &Store, clock: &Clock, configured: &[String]) -> Result<Vec<String>> {
-    owner::addresses(store, configured, &recent_mail(store, clock)?.0)
-}
-
-/// Judges every thread with mail in the last [`WINDOW_DAYS`] days.
-pub fn judge(store: &Store, clock: &Clock, configured: &[String]) -> Result<Attention> {
-    let (recent, since, until) = recent_mail(store, clock)?;
-    let mut attention = Attention {
-        checked: recent.len(),
-        owner: owner::addresses(store, configured, &recent)?,
-        ..Attention::default()
-    };
-    for document in recent.iter().map(|signal| signal.document).collect::<BTreeSet<_>>() {
-        let members = store.members(document)?;
-        let mut messages = Vec::new();
-        for signal in
-            members.iter().filter(|signal| signal.instant().is_some_and(|date| date <= until))
-        {
-            let places = store.places(signal.key)?;
-            // A draft answers nothing, and neither does an out-of-office note.
-            if let Some(mail) = signal
-                .mail()
-                .filter(|mail| mail.origin != Origin::AutoReply && !places.has(label::DRAFTS))
-            {
-                let own =
-                    mail.from.as_ref().is_some_and(|from| attention.owner.contains(&from.address));
-                let closed = signal.removed || places.discarded() || places.has(label::ANSWERED);
-                messages.push(rules::Message {
-                    signal,
-                    mail,
-                    own,
-                    closed: closed || signal.instant() < Some(since),
-                });
-            }
+impl Attention {
+    /// `also` is judged even if nothing would bring it up.
+    pub fn judge(
+        store: &Store,
+        clock: &Clock,
+        settings: &Settings,
+        also: Option<&Signal>,
+    ) -> Result<Self> {
+        let _frozen = store.freeze()?;
+        let also = also.filter(|signal| signal.kind() == Kind::Mail).map(|mail| mail.document);
+        let desk = Desk::lay(store, clock, &settings.addresses, also)?;
+        let days = clock.today()..clock.today().saturating_add(7.days());
+        let week = agenda::occurrences(store, days, clock, || Ok(desk.owner.addresses.clone()))?;
+        let mut cases = Vec::new();
+        for thread in desk.threads.values() {
+            cases.extend(threads::case(&desk, thread, settings)?);
         }
-        let thread = rules::Thread { store, clock, owner: &attention.owner, messages: &messages };
-        if let Some(verdict) = thread.judge()? {
-            let item = item(verdict, &members, clock);
-            if item.reason == Reason::Waiting {
-                &mut attention.waiting
-            } else {
-                &mut attention.needs_you
-            }
-            .push(item);
-        }
+        let mut tasks = tasks::pressing(store, clock)?;
+        cases.extend(plans::of_tasks(store, clock, &mut tasks)?);
+        cases.extend(plans::of_calendar(&desk, &week)?);
+        cases.sort_by_key(|case| (Reverse(case.item.score), Reverse(case.item.date), case.item.id));
+        Ok(Self { cases, week, tasks, checked: desk.checked })
     }
-    attention
-        .needs_you
-        .sort_by_key(|item| (item.reason.rank(), std::cmp::Reverse(item.date), item.id));
-    attention.waiting.sort_by_key(|item| (item.date, item.id));
-    Ok(attention)
-}
 
-fn item(verdict: rules::Verdict<'_>, members: &[Signal], clock: &Clock) -> Item {
-    let date = verdict.signal.instant().unwrap_or(clock.now);
-    let who = verdict.who;
-    let why = match verdict.reason {
-        Reason::FailedPayment => format!("{who} could not take a payment"),
-        Reason::ChangedPlan => format!("{who} changed a plan"),
-        Reason::Bounce => "Your mail was not delivered".to_owned(),
-        Reason::Question => format!("{who} asked you a question"),
-        Reason::Request => format!("{who} asked you for something"),
-        Reason::Invitation => format!("{who} invited you"),
-        Reason::Bill => format!("{who} sent a bill"),
-        Reason::Deadline => format!("{who} needs you to act"),
-        Reason::Waiting => format!("No answer from {who}"),
-    };
-    Item {
-        id: verdict.signal.id,
-        title: Some(mail::topic(&verdict.signal.title))
-            .filter(|topic| !topic.is_empty())
-            .map_or("(no subject)".into(), |topic| text::shorten(topic, 140)),
-        why,
-        reason: verdict.reason,
-        who,
-        quote: text::shorten(&verdict.quote, 180),
-        date,
-        message_ids: members
+    pub fn listed(&self, standing: Standing) -> Vec<Item> {
+        self.cases
             .iter()
-            .filter_map(|signal| signal.mail()?.message_id.clone())
-            .collect(),
+            .filter(|case| case.standing == standing)
+            .map(|case| case.item.clone())
+            .collect()
     }
+
+    /// The most pressing case that a signal is part of.
+    pub fn case_of(&self, signal: Key) -> Option<&Case> {
+        self.cases
+            .iter()
+            .filter(|case| case.signals.contains(&signal))
+            .min_by_key(|case| case.standing)
+    }
+}
+
+/// The `configured` addresses, and those that the owner's mail shows to be theirs.
+pub fn owner(store: &Store, clock: &Clock, configured: &[String]) -> Result<Vec<String>> {
+    let recent = desk::recent_mail(store, clock)?;
+    let mails: Vec<_> = recent.iter().filter_map(Signal::mail).collect();
+    Ok(owner::Owner::learn(store, configured, &mails)?.addresses)
+}
+
+/// Stops watching the old threads in which nothing is open, so that judging never grows with the archive.
+pub fn retire(store: &Store, clock: &Clock, settings: &Settings) -> Result<()> {
+    let mut old = store.watched()?;
+    // A few days' worth at a time, since it takes a whole judgement.
+    if !old.values().any(|arrival| arrival.at < clock.now - WINDOW - SignedDuration::from_hours(48))
+    {
+        return Ok(());
+    }
+    old.retain(|_, arrival| arrival.at < clock.now - WINDOW);
+    for case in Attention::judge(store, clock, settings, None)?.cases {
+        if case.standing <= Standing::Later {
+            old.retain(|signal, _| !case.signals.contains(signal));
+        }
+    }
+    if old.is_empty() { Ok(()) } else { store.unwatch(&Vec::from_iter(old.into_keys())) }
 }

@@ -92,6 +92,9 @@ pub struct Entry {
     /// The addresses of those who said no.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub declined_by: Vec<String>,
+    /// The addresses of those who were invited and have not answered.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unanswered_by: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<Rule>,
     /// RDATEs, some with a length of their own.
@@ -118,6 +121,7 @@ impl Entry {
             cancelled: false,
             transparent: false,
             declined_by: Vec::new(),
+            unanswered_by: Vec::new(),
             rules: Vec::new(),
             extra: Vec::new(),
             skipped: Vec::new(),

@@ -136,3 +136,75 @@ CREATE TABLE metric_days (
     value REAL NOT NULL,
     PRIMARY KEY (metric, day)
 ) STRICT, WITHOUT ROWID;
+
+-- The mail that attention looks at: what was news when it arrived, until nothing in it is open.
+CREATE TABLE watched (
+    signal INTEGER PRIMARY KEY,
+    arrived INTEGER NOT NULL,
+    -- It came with an import or a first sync, so the owner may have dealt with it long before.
+    is_backlog INTEGER NOT NULL
+) STRICT;
+
+-- Who has ever written to whom, as hashes of their addresses. Only people's mail counts.
+CREATE TABLE correspondence (
+    sender INTEGER NOT NULL,
+    recipient INTEGER NOT NULL,
+    PRIMARY KEY (sender, recipient)
+) STRICT, WITHOUT ROWID;
+
+-- The senders of the mail in Sent folders.
+CREATE TABLE own_addresses (address TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+
+CREATE TABLE decisions (
+    key INTEGER PRIMARY KEY,
+    at INTEGER NOT NULL,
+    -- done, snooze or mute.
+    action TEXT NOT NULL,
+    -- Of a thread, its newest mail at the time.
+    signal INTEGER NOT NULL,
+    -- item, sender or list.
+    scope TEXT NOT NULL,
+    -- The sender's address, the list's id, or which occurrence of a task or event is meant.
+    subject TEXT NOT NULL,
+    until INTEGER
+) STRICT;
+CREATE INDEX decisions_by_signal ON decisions (signal);
+CREATE INDEX decisions_by_subject ON decisions (subject);
+
+-- A model's opinions, by the SHA-256 of what it was shown.
+CREATE TABLE opinions (
+    digest BLOB PRIMARY KEY,
+    -- How often a model was asked and gave no usable answer.
+    failures INTEGER NOT NULL,
+    -- JSON. Null until there is one.
+    opinion TEXT
+) STRICT, WITHOUT ROWID;
+
+-- A row is written before its call, with the most that the call could cost.
+CREATE TABLE model_calls (
+    key INTEGER PRIMARY KEY,
+    day INTEGER NOT NULL,
+    job TEXT NOT NULL,
+    backend TEXT NOT NULL,
+    model TEXT NOT NULL,
+    -- Whether it counts against the budget. A model on the owner's own machine does not.
+    is_metered INTEGER NOT NULL,
+    input_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    -- Null if the price is not known.
+    dollars REAL,
+    failed INTEGER NOT NULL
+) STRICT;
+CREATE INDEX model_calls_by_day ON model_calls (day);
+
+CREATE TABLE report_versions (
+    slug TEXT PRIMARY KEY,
+    digest BLOB NOT NULL,
+    version INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- Each day's morning briefing, as Markdown.
+CREATE TABLE past_briefings (
+    day INTEGER PRIMARY KEY,
+    markdown TEXT NOT NULL
+) STRICT;

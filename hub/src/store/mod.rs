@@ -4,34 +4,41 @@ mod attachments;
 mod change;
 mod check;
 mod day_value;
+mod decisions;
 mod documents;
 mod metrics;
+mod model_calls;
 mod packed;
 mod places;
 mod put;
 mod readings;
+mod reports;
 mod samples;
 mod signals;
 mod sources;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod watched;
 mod writer;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use change::{Change, Sighting, Source, Tally};
+pub use decisions::{Action, Decision, Scope};
 pub use documents::{Document, Holds};
 pub use metrics::Metric;
+pub use model_calls::{Opinion, Spending, Usage};
 pub use packed::Packed;
 pub use places::{Place, Places};
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags, Params, Row};
+use rusqlite::{Connection, OpenFlags, Params, Row, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 use serde::{Deserialize, Serialize};
 pub use signals::Original;
 pub use sources::{SourceState, Stale};
+pub use watched::Arrival;
 
 use crate::files::{self, Lock};
 use crate::{AtPath, Error, Result, Seq};
@@ -111,6 +118,16 @@ impl Store {
         Lock::wait(&locks.join("store"))
     }
 
+    /// A small change that no follower needs to see, made durably or not at all.
+    fn write<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _turn = self.take_turn()?;
+        self.sql.pragma_update(None, "synchronous", "FULL")?;
+        let transaction = Transaction::new_unchecked(&self.sql, TransactionBehavior::Immediate)?;
+        let result = change()?;
+        transaction.commit()?;
+        Ok(result)
+    }
+
     pub fn position(&self) -> Result<Position> {
         let position = self.row("SELECT lineage, seq FROM state", [], |row| {
             Ok(Position { lineage: row.get(0)?, seq: row.get(1)? })
@@ -172,6 +189,10 @@ impl Store {
 
 fn damaged(what: impl std::fmt::Display) -> Error {
     Error::Damaged(what.to_string())
+}
+
+fn instant(second: i64) -> Result<jiff::Timestamp> {
+    jiff::Timestamp::from_second(second).map_err(damaged)
 }
 
 /// The text that stands for a field-less enum in a column.

@@ -18,6 +18,7 @@ impl Writer<'_> {
     pub fn put(&mut self, source: Origin<'_>, sighting: Sighting) -> Result<()> {
         let Sighting { locator, labels, mut signal } = sighting;
         let locator = locator.unwrap_or_else(|| signal.identity.hex()[..20].to_owned());
+        self.learn_address(&signal.details, &labels)?;
         let labels = join_labels(&labels);
         let place = self.store.place(source.key, &locator)?;
 
@@ -145,6 +146,7 @@ impl Writer<'_> {
         )?;
         self.store.set_attached(key, &signal.attached)?;
         self.record_links(&links, key)?;
+        self.watch(source, key, signal)?;
         Ok(key)
     }
 

@@ -9,7 +9,7 @@ use rusqlite::{Params, Row, params};
 
 use super::packed::{decompress, unpack_body};
 use super::{Store, damaged, from_word};
-use crate::{Body, Dated, Error, Format, Id, Key, Kind, Result, Seq, Signal};
+use crate::{Body, Dated, Digest, Error, Format, Id, Key, Kind, Result, Seq, Signal};
 
 /// A signal's bytes as its source had them.
 #[derive(Clone, Debug)]
@@ -100,12 +100,18 @@ impl Store {
         let sql = "SELECT max(date) FROM signals WHERE kind = ? AND date <= ?";
         let second: Option<i64> =
             self.value(sql, params![kind.name(), not_after.as_second()])?.flatten();
-        second.map(|second| Timestamp::from_second(second).map_err(damaged)).transpose()
+        second.map(super::instant).transpose()
     }
 
     /// What counts as one hit with this signal: its thread, or itself.
     pub fn thread_of(&self, key: Key) -> Result<Option<Key>> {
         self.value("SELECT iif(kind = 'mail', document, -key) FROM signals WHERE key = ?", [key])
+    }
+
+    pub fn identity(&self, key: Key) -> Result<Digest> {
+        self.value("SELECT identity FROM signals WHERE key = ?", [key])?
+            .map(Digest)
+            .ok_or_else(|| missing(key))
     }
 
     pub fn body(&self, key: Key) -> Result<Body> {

@@ -35,10 +35,7 @@ impl Store {
                 name: row.get(0)?,
                 kind: row.get(1)?,
                 standing: row.get(2)?,
-                last_success: last_success
-                    .map(Timestamp::from_second)
-                    .transpose()
-                    .map_err(damaged)?,
+                last_success: last_success.map(super::instant).transpose()?,
                 error: row.get(4)?,
             })
         })

@@ -11,6 +11,7 @@ use crate::{Key, Result, Seq};
 pub(super) struct Writer<'a> {
     pub store: &'a Store,
     pub tally: &'a mut Tally,
+    pub now: Timestamp,
     seq: Seq,
     /// Documents whose mirror file this batch changes.
     pub touched: BTreeSet<Key>,
@@ -21,6 +22,8 @@ pub(super) struct Writer<'a> {
 pub(super) struct Origin<'a> {
     pub key: Key,
     pub name: &'a str,
+    /// When a standing source was last read in full.
+    pub last_sync: Option<Timestamp>,
 }
 
 impl Store {
@@ -41,12 +44,16 @@ impl Store {
         self.sql.execute_batch("PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000;")?;
         let transaction = Transaction::new_unchecked(&self.sql, TransactionBehavior::Immediate)?;
         let seq = self.position()?.seq;
-        let mut writer = Writer { store: self, tally, seq, touched: BTreeSet::new() };
+        let mut writer = Writer { store: self, tally, now, seq, touched: BTreeSet::new() };
         for (source, changes) in batch {
             let source = source.as_ref();
             let key = self.enter_source(source)?;
+            let last_sync = self
+                .source(&source.name)?
+                .filter(|state| state.standing)
+                .and_then(|state| state.last_success);
             for change in changes {
-                writer.apply(Origin { key, name: &source.name }, change, now)?;
+                writer.apply(Origin { key, name: &source.name, last_sync }, change)?;
             }
         }
         writer.close_documents()?;
@@ -69,7 +76,7 @@ impl Writer<'_> {
         self.seq
     }
 
-    fn apply(&mut self, source: Origin<'_>, change: Change, now: Timestamp) -> Result<()> {
+    fn apply(&mut self, source: Origin<'_>, change: Change) -> Result<()> {
         let set = |columns: &str, value: &dyn rusqlite::ToSql| {
             self.store
                 .run(
@@ -99,7 +106,7 @@ impl Writer<'_> {
                 let sql = "INSERT OR REPLACE INTO cursors VALUES (?, ?)";
                 self.store.run(sql, params![source.key, cursor]).map(drop)
             }
-            Change::Succeeded => set("last_success = ?, error = NULL", &now.as_second()),
+            Change::Succeeded => set("last_success = ?, error = NULL", &self.now.as_second()),
             Change::Failed(error) => set("error = ?", &error),
         }
     }

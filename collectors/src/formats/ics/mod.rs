@@ -6,7 +6,7 @@ mod times;
 use std::collections::BTreeSet;
 
 use calcard::icalendar::{
-    ICalendarComponent as Component, ICalendarComponentType as ComponentType,
+    ICalendarComponent as Component, ICalendarComponentType as ComponentType, ICalendarEntry,
     ICalendarParameterName as Parameter, ICalendarProperty as Property, ICalendarStatus as Status,
     ICalendarValue as Value,
 };
@@ -246,28 +246,17 @@ fn entry(part: &Component, times: &mut Times<'_>) -> Result<Entry, String> {
         }
         (Time::At(..), given) => given,
     };
-    let declined = part.properties(&Property::Attendee).filter(|person| {
-        person
-            .parameter(&Parameter::Partstat)
-            .and_then(|answer| answer.as_text())
-            .is_some_and(|answer| answer.eq_ignore_ascii_case("DECLINED"))
-    });
+    let organizer = part.property(&Property::Organizer).and_then(address);
+    let mut unanswered_by = attendees(part, "NEEDS-ACTION");
+    unanswered_by.retain(|invited| organizer.as_ref().is_some_and(|host| host != invited));
     let is_master = replaces.is_none();
     Ok(Entry {
         title: line(part, &Property::Summary),
         location: line(part, &Property::Location),
         cancelled: part.status() == Some(&Status::Cancelled),
         transparent: line(part, &Property::Transp).eq_ignore_ascii_case("TRANSPARENT"),
-        declined_by: declined
-            // iCloud names people by an account's path, and gives the address apart.
-            .filter_map(|person| {
-                person
-                    .parameter(&Parameter::Email)
-                    .and_then(|address| address.as_text())
-                    .or(person.calendar_address())
-            })
-            .map(str::to_lowercase)
-            .collect(),
+        declined_by: attendees(part, "DECLINED"),
+        unanswered_by,
         rules: if is_master { times::rules(part, &start)? } else { Vec::new() },
         extra: times.all(part, &Property::Rdate),
         skipped: times.all(part, &Property::Exdate).into_iter().map(|(time, _)| time).collect(),
@@ -278,4 +267,19 @@ fn entry(part: &Component, times: &mut Times<'_>) -> Result<Entry, String> {
         start,
         length,
     })
+}
+
+/// The addresses of those who gave this answer.
+fn attendees(part: &Component, answer: &str) -> Vec<String> {
+    let gave = |person: &&ICalendarEntry| {
+        let given = person.parameter(&Parameter::Partstat).and_then(|given| given.as_text());
+        given.is_some_and(|given| given.eq_ignore_ascii_case(answer))
+    };
+    part.properties(&Property::Attendee).filter(gave).filter_map(address).collect()
+}
+
+/// iCloud names people by an account's path, and gives the address apart.
+fn address(person: &ICalendarEntry) -> Option<String> {
+    let apart = person.parameter(&Parameter::Email).and_then(|address| address.as_text());
+    apart.or(person.calendar_address()).map(str::to_lowercase)
 }

@@ -111,6 +111,10 @@ fn from_message(message: &Message<'_>) -> Read {
         message_id: message.message_id().and_then(identifier),
         references: references(message),
         attachments: attachments.collect(),
+        list: origin::list(message),
+        suspect: origin::is_suspect(message),
+        is_first_copy: !origin::has_travelled(message),
+        meeting: origin::meeting(message).map(Box::new),
     };
     let content = Content {
         title,

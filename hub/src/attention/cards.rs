@@ -1,0 +1,94 @@
+//! The little that a model is shown of a thread or an article.
+
+use jiff::civil::Date;
+use serde_json::{Value, json};
+
+use super::Settings;
+use super::desk::{Letter, Thread};
+use crate::store::Places;
+use crate::{Article, Digest, Signal, text};
+
+const LONGEST_TEXT: usize = 900;
+const LONGEST_EARLIER: usize = 240;
+
+/// Cards of different sorts never share a batch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sort {
+    Found,
+    NearMiss,
+    Article,
+}
+
+#[derive(Clone, Debug)]
+pub struct Card {
+    /// Of the content and the owner's profile, so an opinion holds for as long as both do.
+    pub digest: Digest,
+    pub sort: Sort,
+    pub written: Date,
+    pub content: Value,
+}
+
+impl Settings {
+    /// Whether no model may see a signal with these places. An import is named by its file or a folder above it.
+    pub fn excludes(&self, places: &Places) -> bool {
+        places.0.iter().any(|place| {
+            self.excluded.iter().any(|name| std::path::Path::new(&place.source).starts_with(name))
+        })
+    }
+}
+
+impl Card {
+    fn new(sort: Sort, written: Date, content: Value, settings: &Settings) -> Self {
+        let digest =
+            Digest::of_parts(&[settings.profile.as_bytes(), content.to_string().as_bytes()]);
+        Self { digest, sort, written, content }
+    }
+
+    pub(super) fn of_thread(
+        thread: &Thread,
+        letter: &Letter,
+        is_found: bool,
+        settings: &Settings,
+    ) -> Option<Self> {
+        if thread.letters.iter().any(|one| settings.excludes(&one.places)) {
+            return None;
+        }
+        let words = |one: &Letter, limit| {
+            let sentences = one.text.body().iter().map(|sentence| sentence.text.as_str());
+            text::shorten(&text::listed(sentences, " "), limit)
+        };
+        let author = |one: &Letter| {
+            if one.own { "the owner".to_owned() } else { text::shorten(&one.from.to_string(), 100) }
+        };
+        let others =
+            thread.letters.iter().filter(|one| one.signal.key != letter.signal.key).rev().take(2);
+        let others = others.map(|one| json!({ "from": author(one), "date": one.day, "text": words(one, LONGEST_EARLIER) }));
+        let mut content = json!({
+            "from": author(letter),
+            "date": letter.day.strftime("%A %Y-%m-%d").to_string(),
+            "subject": text::shorten(&letter.signal.title, 160),
+            "text": words(letter, LONGEST_TEXT),
+        });
+        if thread.letters.len() > 1 {
+            content["thread"] = others.collect();
+        }
+        Some(Self::new(
+            if is_found { Sort::Found } else { Sort::NearMiss },
+            letter.day,
+            content,
+            settings,
+        ))
+    }
+
+    pub fn of_article(
+        signal: &Signal,
+        article: &Article,
+        body: &str,
+        written: Date,
+        settings: &Settings,
+    ) -> Self {
+        let start = text::one_line(&body[..body.floor_char_boundary(2000)]);
+        let content = json!({ "feed": text::shorten(&article.feed, 80), "title": signal.title, "text": text::shorten(&start, 300) });
+        Self::new(Sort::Article, written, content, settings)
+    }
+}

@@ -1,0 +1,189 @@
+//! The threads that are judged, read and laid out side by side.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::civil::Date;
+use jiff::{SignedDuration, Timestamp};
+use rayon::prelude::*;
+
+use super::WINDOW;
+use super::owner::Owner;
+use super::wording::Text;
+use crate::mail::{self, Mail, Origin, Person};
+use crate::store::{Arrival, Places, Store};
+use crate::{Clock, Key, Kind, Result, Signal, label, quotes};
+
+/// Of a longer thread, only the end is read.
+const MOST_READ: usize = 25;
+
+/// One mail of a thread.
+pub struct Letter {
+    pub signal: Signal,
+    pub mail: Mail,
+    pub from: Person,
+    pub date: Timestamp,
+    /// The owner's day on which it was written.
+    pub day: Date,
+    pub arrival: Arrival,
+    pub places: Places,
+    /// Whether the owner wrote it.
+    pub own: bool,
+    /// Why it is part of the story, but no reason for an item.
+    pub closed: Option<&'static str>,
+    /// Without quotes and signature.
+    pub typed: String,
+    pub text: Text,
+}
+
+pub struct Thread {
+    /// All of its mail up to now, oldest first.
+    pub members: Vec<Signal>,
+    /// The last of them, without drafts.
+    pub letters: Vec<Letter>,
+}
+
+pub struct Desk<'a> {
+    pub store: &'a Store,
+    pub clock: &'a Clock,
+    pub owner: Owner,
+    pub threads: BTreeMap<Key, Thread>,
+    /// How many mails are recent or still watched.
+    pub checked: usize,
+}
+
+/// Senders' clocks run a little fast.
+pub fn latest(clock: &Clock) -> Timestamp {
+    clock.now + SignedDuration::from_mins(15)
+}
+
+pub fn recent_mail(store: &Store, clock: &Clock) -> Result<Vec<Signal>> {
+    store.dated_between(Kind::Mail, clock.now - WINDOW, latest(clock))
+}
+
+impl<'a> Desk<'a> {
+    /// The threads with recent or watched mail, and the thread `also`.
+    pub fn lay(
+        store: &'a Store,
+        clock: &'a Clock,
+        addresses: &[String],
+        also: Option<Key>,
+    ) -> Result<Self> {
+        let (mut current, watched) = (recent_mail(store, clock)?, store.watched()?);
+        let recent: BTreeSet<Key> = current.iter().map(|signal| signal.key).collect();
+        for &key in watched.keys().filter(|key| !recent.contains(key)) {
+            current.push(store.signal(key)?);
+        }
+        let owner = Owner::learn(
+            store,
+            addresses,
+            &current.iter().filter_map(Signal::mail).collect::<Vec<_>>(),
+        )?;
+        let mut threads = BTreeMap::new();
+        for document in
+            current.iter().map(|signal| signal.document).chain(also).collect::<BTreeSet<_>>()
+        {
+            let mut members = store.members(document)?;
+            members.retain(|signal| signal.instant().is_some_and(|date| date <= latest(clock)));
+            members.sort_by_key(|signal| (signal.instant(), signal.key));
+            let mut letters = Vec::new();
+            for signal in &members[members.len().saturating_sub(MOST_READ)..] {
+                let is_old = !recent.contains(&signal.key) && !watched.contains_key(&signal.key);
+                letters.extend(Letter::new(
+                    store,
+                    clock,
+                    &owner,
+                    signal,
+                    watched.get(&signal.key),
+                    is_old,
+                )?);
+            }
+            threads.insert(document, Thread { members, letters });
+        }
+        let mut letters: Vec<_> =
+            threads.values_mut().flat_map(|thread| &mut thread.letters).collect();
+        letters.par_iter_mut().for_each(|letter| letter.read());
+        Ok(Self { store, clock, owner, threads, checked: current.len() })
+    }
+
+    /// The mail of other threads that was written after `letter`.
+    pub fn later_elsewhere(&self, letter: &Letter) -> impl Iterator<Item = &Letter> {
+        let (document, date) = (letter.signal.document, letter.date);
+        self.letters().filter(move |other| other.date >= date && other.signal.document != document)
+    }
+
+    pub fn letters(&self) -> impl Iterator<Item = &Letter> {
+        self.threads.values().flat_map(|thread| &thread.letters)
+    }
+}
+
+impl Letter {
+    fn new(
+        store: &Store,
+        clock: &Clock,
+        owner: &Owner,
+        signal: &Signal,
+        arrival: Option<&Arrival>,
+        is_old: bool,
+    ) -> Result<Option<Self>> {
+        let places = store.places(signal.key)?;
+        let (Some(mail), Some(date), false) =
+            (signal.mail(), signal.instant(), places.has(label::DRAFTS))
+        else {
+            return Ok(None);
+        };
+        let from =
+            mail.from.clone().unwrap_or(Person { name: "Someone".into(), address: String::new() });
+        let closed = [
+            (is_old, "It was more than 14 days old when it was imported, or has long been settled"),
+            (signal.removed, "It was deleted"),
+            (places.discarded(), "It is in Spam or Trash"),
+            (places.has(label::ANSWERED), "Your mail program marks it as answered"),
+        ];
+        Ok(Some(Self {
+            own: owner.is(&from) && !mail.suspect,
+            day: clock.dated(date).wall_clock().date(),
+            arrival: arrival.copied().unwrap_or(Arrival { at: clock.now, is_backlog: true }),
+            closed: closed.into_iter().find_map(|(is, why)| is.then_some(why)),
+            typed: store.body(signal.key)?.text,
+            text: Text::default(),
+            signal: signal.clone(),
+            mail: mail.clone(),
+            from,
+            date,
+            places,
+        }))
+    }
+
+    fn read(&mut self) {
+        if self.mail.origin != Origin::Bounce {
+            self.typed = quotes::typed(&self.typed);
+        }
+        // A reply's subject is what somebody else wrote.
+        let subject = if self.is_reply() { "" } else { &self.signal.title };
+        self.text = Text::read(subject, &self.typed, self.day);
+    }
+
+    pub fn is_reply(&self) -> bool {
+        mail::topic(&self.signal.title) != self.signal.title.trim()
+    }
+
+    pub fn recipients(&self) -> impl Iterator<Item = &Person> {
+        self.mail.to.iter().chain(&self.mail.cc)
+    }
+
+    pub fn is_for(&self, person: &Person) -> bool {
+        self.recipients().any(|to| to.address == person.address)
+    }
+
+    /// The first day that it names from the day of writing on.
+    pub fn first_day(&self) -> Option<Date> {
+        let coming = || self.text.days().filter(|named| named.day >= self.day);
+        let deadline = coming().filter(|named| named.is_deadline).map(|named| named.day).min();
+        deadline.or(coming().map(|named| named.day).min())
+    }
+
+    /// The last day that it names, if that is not before the day of writing.
+    pub fn last_day(&self) -> Option<Date> {
+        self.text.days().map(|named| named.day).max().filter(|day| *day >= self.day)
+    }
+}

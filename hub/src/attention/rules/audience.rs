@@ -1,0 +1,107 @@
+//! Whom a mail speaks to, as a whole and sentence by sentence.
+
+use std::collections::BTreeSet;
+
+use crate::attention::desk::Letter;
+use crate::attention::owner::{Owner, name_words};
+use crate::attention::wording::Sentence;
+use crate::mail::Origin;
+
+/// With more recipients, a question is for whoever feels like it.
+const SMALL_GROUP: usize = 4;
+/// What may stand beside a name when somebody is spoken to.
+const GREETINGS: &str = "hi hey hello dear morning good thanks and also so ms mr mrs dr prof hallo liebe lieber \
+    sehr geehrte geehrter frau herr moin und bonjour salut cher chere madame monsieur et hola querida querido \
+    estimada estimado senora senor sra sr y for ps";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Seat {
+    Alone,
+    SmallGroup,
+    Copied,
+    /// One of many, on a list, or in Bcc.
+    Crowd,
+}
+
+pub fn seat(letter: &Letter, owner: &Owner) -> Seat {
+    let mail = &letter.mail;
+    let others = mail.to.iter().filter(|to| !owner.is(to)).count();
+    match others {
+        _ if mail.origin == Origin::Discussion => Seat::Crowd,
+        _ if others == mail.to.len() && mail.cc.iter().any(|cc| owner.is(cc)) => Seat::Copied,
+        _ if others == mail.to.len() => Seat::Crowd,
+        0 => Seat::Alone,
+        ..SMALL_GROUP => Seat::SmallGroup,
+        _ => Seat::Crowd,
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Spoken {
+    ToAll,
+    ToOwner,
+    ToAnother,
+}
+
+/// Each sentence, with whom the last name that was called before it or in it belongs to.
+pub fn sentences<'a>(letter: &'a Letter, owner: &Owner) -> Vec<(&'a Sentence, Spoken)> {
+    let others: BTreeSet<String> = letter
+        .recipients()
+        .filter(|to| !owner.is(to))
+        .flat_map(|to| {
+            name_words(if to.name.is_empty() {
+                to.address.split('@').next().unwrap_or_default()
+            } else {
+                &to.name
+            })
+        })
+        .collect();
+    let (sender, mut spoken) = (name_words(&letter.from.name), Spoken::ToAll);
+    let whose = |phrase: &str| {
+        let mut words = name_words(phrase);
+        words.retain(|word| !GREETINGS.split_whitespace().any(|greeting| greeting == word));
+        let is_owner = |word: &String| owner.is_called(word) && !others.contains(word);
+        let is_name = |word: &String| {
+            owner.is_called(word)
+                || others
+                    .iter()
+                    .any(|name| name == word || word.len() > 2 && name.starts_with(word))
+        };
+        match words.iter().any(is_owner) {
+            _ if words.is_empty() || !words.iter().all(is_name) || words.is_subset(&sender) => None,
+            true => Some(Spoken::ToOwner),
+            false => Some(Spoken::ToAnother),
+        }
+    };
+    let mut found = Vec::new();
+    for sentence in letter.text.body() {
+        let phrases: Vec<&str> = sentence
+            .text
+            .split([',', ':', '—', '–', '!'])
+            .flat_map(|part| part.split(" - "))
+            .collect();
+        let words: Vec<&str> =
+            sentence.text.trim_start_matches(['-', '*', '•', ' ']).split(' ').collect();
+        let mentions = words
+            .iter()
+            .copied()
+            .filter(|word| word.trim_start_matches(['"', '“']).starts_with('@'));
+        // "Ada, can you", "Can you, Ada?", "@Ada", and "Ada to confirm" in minutes.
+        let assigned = words.first().copied().filter(|_| {
+            matches!(words.get(1), Some(&("to" | "can" | "could" | "please" | "do" | "are")))
+        });
+        let called =
+            phrases.iter().copied().filter(|_| phrases.len() > 1).chain(mentions).chain(assigned);
+        let called: Vec<Spoken> = called.filter_map(whose).collect();
+        spoken = if called.contains(&Spoken::ToOwner) {
+            Spoken::ToOwner
+        } else {
+            called.first().copied().unwrap_or(spoken)
+        };
+        found.push((sentence, spoken));
+    }
+    found.extend(
+        letter.text.sentences[found.len()..].iter().map(|subject| (subject, Spoken::ToAll)),
+    );
+    found
+}

@@ -1,0 +1,84 @@
+//! Matters that are settled in another thread than the one they began in.
+
+use super::sender::is_same_firm;
+use crate::attention::desk::{Desk, Letter};
+use crate::attention::owner::name_words;
+use crate::attention::wording::Cue;
+use crate::mail::{self, Origin, Person};
+
+/// How many telling words two mails share, leaving out the names of those who wrote them.
+fn shared_words(desk: &Desk<'_>, one: &Letter, other: &Letter) -> usize {
+    let people =
+        [one, other].into_iter().flat_map(|letter| letter.recipients().chain([&letter.from]));
+    let names: Vec<String> = people
+        .flat_map(|person| name_words(&person.name))
+        .chain(desk.owner.names.iter().cloned())
+        .collect();
+    let (these, those) = (one.text.keywords(), other.text.keywords());
+    these
+        .intersection(&those)
+        .filter(|word| !names.iter().any(|name| name.starts_with(**word)))
+        .count()
+}
+
+fn has_same_topic(one: &Letter, other: &Letter) -> bool {
+    let [a, b] = [one, other].map(|letter| mail::topic(&letter.signal.title).to_lowercase());
+    a.len().min(b.len()) > 5 && (a.contains(&b) || b.contains(&a))
+}
+
+/// A later mail that answers what the owner `asked`.
+pub fn answer<'a>(desk: &'a Desk<'_>, asked: &Letter) -> Option<&'a Letter> {
+    desk.later_elsewhere(asked).find(|other| {
+        let is_from_them =
+            !other.own && asked.mail.to.iter().any(|to| is_same_firm(to, &other.from));
+        if !is_from_them
+            || !matches!(other.mail.origin, Origin::Person | Origin::Automated)
+            || other.text.with(Cue::Holding).is_some()
+        {
+            return false;
+        }
+        let (is_asked, says_so) =
+            (asked.is_for(&other.from), other.text.with(Cue::Answer).is_some());
+        has_same_topic(asked, other)
+            || shared_words(desk, asked, other) + usize::from(is_asked) + 2 * usize::from(says_so)
+                >= 3
+    })
+}
+
+/// A later mail of the owner's to `person` on the matter of `letter`.
+pub fn follow_up<'a>(desk: &'a Desk<'_>, letter: &Letter, person: &Person) -> Option<&'a Letter> {
+    desk.later_elsewhere(letter).find(|other| {
+        other.own
+            && other.is_for(person)
+            && (has_same_topic(letter, other)
+                || shared_words(desk, letter, other) + other.mail.attachments.len().min(1) >= 2)
+    })
+}
+
+/// A later mail from the same firm that says that this bill or failed payment is paid.
+pub fn receipt<'a>(desk: &'a Desk<'_>, bill: &Letter) -> Option<&'a Letter> {
+    let sums = bill.text.amounts();
+    desk.later_elsewhere(bill).find(|other| {
+        let says_paid = other.text.stating(Cue::Paid).is_some()
+            && other.text.stating(Cue::FailedPayment).is_none();
+        says_paid && !other.mail.suspect && {
+            let (paid, is_same_firm) =
+                (other.text.amounts(), is_same_firm(&bill.from, &other.from));
+            let has_same_sum = !sums.is_disjoint(&paid);
+            if is_same_firm {
+                has_same_sum || paid.is_empty() || sums.is_empty()
+            } else {
+                has_same_sum && shared_words(desk, bill, other) >= 2
+            }
+        }
+    })
+}
+
+/// A later mail from the same sender that says that what this one wanted is done.
+pub fn confirmation<'a>(desk: &'a Desk<'_>, notice: &Letter) -> Option<&'a Letter> {
+    desk.later_elsewhere(notice).find(|other| {
+        other.from.address == notice.from.address
+            && other.text.stating(Cue::Resolved).is_some()
+            && shared_words(desk, notice, other) >= 2
+    })
+}

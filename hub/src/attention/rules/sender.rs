@@ -1,0 +1,107 @@
+//! What the owner's history says of a sender, and what strangers' mail gives away.
+
+use crate::Result;
+use crate::attention::desk::{Desk, Letter};
+use crate::attention::finding::Finding;
+use crate::attention::owner::name_words;
+use crate::attention::wording::Cue;
+use crate::mail::{Origin, Person};
+
+/// Anyone can have an address there, so it says nothing about who they are.
+const PUBLIC: &str = "gmail googlemail outlook hotmail live msn yahoo ymail icloud me mac aol proton protonmail \
+    pm fastmail gmx web t-online posteo mailbox freenet orange free laposte sfr wanadoo comcast bigpond mail";
+/// Words that forgers add to a real firm's name.
+const DISGUISES: [&str; 12] = [
+    "verif", "secur", "sicher", "login", "account", "support", "update", "confirm", "alert",
+    "quota", "-pay", "status",
+];
+
+pub struct Sender {
+    /// The owner has written to them, or they are at the owner's own firm.
+    pub is_known: bool,
+}
+
+/// Whether two people are at one firm: the same domain, or one below the other.
+pub fn is_same_firm(one: &Person, other: &Person) -> bool {
+    let (a, b) = (one.domain(), other.domain());
+    let is_public = |domain: &str| {
+        PUBLIC.split_whitespace().any(|name| {
+            domain.split('.').next() == Some(name)
+                && domain.matches('.').count() < 2 + usize::from(name != "mail")
+        })
+    };
+    let is_below = |low: &str, high: &str| {
+        low.strip_suffix(high)
+            .is_some_and(|rest| rest.ends_with('.') && rest.matches('.').count() == 1)
+    };
+    one.address == other.address
+        || (!is_public(a) && !is_public(b) && (a == b || is_below(a, b) || is_below(b, a)))
+}
+
+impl Sender {
+    pub fn of(desk: &Desk<'_>, letter: &Letter) -> Result<Self> {
+        let mut is_known = false;
+        for own in &desk.owner.addresses {
+            is_known |= desk.store.has_written(own, &letter.from.address)?
+                || (own.ends_with(&format!("@{}", letter.from.domain()))
+                    && is_same_firm(
+                        &letter.from,
+                        &Person { name: String::new(), address: own.clone() },
+                    ));
+        }
+        Ok(Self { is_known: is_known && !letter.mail.suspect })
+    }
+
+    /// Takes points from what sellers and forgers write.
+    pub fn doubt(&self, desk: &Desk<'_>, finding: &mut Finding<'_>) {
+        let (letter, text) = (finding.letter, &finding.letter.text);
+        let count = |cue| text.count(cue).min(3) as i32;
+        // Lists break the sender's signature, so there a failed check means little.
+        finding.add_if(
+            letter.mail.suspect && letter.mail.origin != Origin::Discussion,
+            -60,
+            "Your mail server took it for forged or for spam",
+        );
+        if letter.mail.origin != Origin::Person || !self.is_known {
+            let each = if letter.mail.origin == Origin::Bulk { -22 } else { -12 };
+            finding.add_if(
+                count(Cue::Promotion) > 0,
+                each * count(Cue::Promotion),
+                "It reads like advertising",
+            );
+        }
+        if self.is_known {
+            return;
+        }
+        if matches!(
+            finding.reason,
+            crate::attention::Reason::Question | crate::attention::Reason::Request
+        ) {
+            finding.add_if(
+                count(Cue::Pitch) > 0,
+                -22 * count(Cue::Pitch),
+                "It reads like a stranger's sales pitch",
+            );
+        }
+        let is_disguised = letter
+            .from
+            .domain()
+            .split('.')
+            .any(|part| part.contains('-') && DISGUISES.iter().any(|word| part.contains(word)));
+        let signs = count(Cue::Fraud) + i32::from(is_disguised);
+        finding.add_if(signs > 0, 15 - 25 * signs, "It reads like fraud");
+        if finding.points() > 0 && letter.mail.origin == Origin::Person && count(Cue::Fraud) > 0 {
+            let name = name_words(&letter.from.name);
+            let is_namesake = |other: &Letter| {
+                other.from.address != letter.from.address
+                    && !other.from.name.is_empty()
+                    && name_words(&other.from.name) == name
+            };
+            finding.add_if(
+                desk.letters().any(is_namesake),
+                -40,
+                "It uses a known name from another address",
+            );
+        }
+    }
+}

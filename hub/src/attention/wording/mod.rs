@@ -1,0 +1,263 @@
+//! Reads a mail's words: its language, its sentences, and the cues and days in each.
+
+mod cue;
+mod dates;
+mod phrases;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::{LazyLock, OnceLock};
+
+pub use cue::Cue;
+use cue::Cues;
+use dates::DateWords;
+pub use dates::Named;
+use jiff::civil::Date;
+use phrases::{Found, Phrases};
+use serde::Deserialize;
+
+use crate::text;
+
+/// What a mail wants is said near its start.
+const CHARACTERS_READ: usize = 3000;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Language {
+    cues: BTreeMap<Cue, String>,
+    dates: DateWords,
+    #[serde(skip)]
+    common: HashSet<String>,
+    #[serde(skip)]
+    phrases: OnceLock<Phrases>,
+}
+
+/// A new language is a file and a line here. The first is assumed when no word tells.
+static LANGUAGES: LazyLock<[Language; 4]> = LazyLock::new(|| {
+    [
+        include_str!("en.toml"),
+        include_str!("de.toml"),
+        include_str!("fr.toml"),
+        include_str!("es.toml"),
+    ]
+    .map(|file| {
+        let language: Language = toml::from_str(file).expect("the tests read each language");
+        let common =
+            language.cues[&Cue::Common].split([',', '\'']).map(|word| text::fold(word.trim()));
+        Language { common: common.filter(|word| word.len() > 1).collect(), ..language }
+    })
+});
+
+/// Each that has at least half as many of its small words in the text as the likeliest.
+fn languages(sentences: &[Sentence]) -> Vec<&'static Language> {
+    let words = || sentences.iter().flat_map(|sentence| sentence.words.split(' ')).take(150);
+    let count =
+        |language: &Language| words().filter(|word| language.common.contains(*word)).count();
+    let counts = LANGUAGES.each_ref().map(count);
+    let most = counts.into_iter().max().unwrap_or(0);
+    let likely = LANGUAGES.iter().zip(counts).filter(|(_, count)| 2 * count >= most);
+    likely.map(|(language, _)| language).collect()
+}
+
+pub struct Sentence {
+    pub text: String,
+    words: String,
+    has: Cues,
+    states: Cues,
+    pub days: Vec<Named>,
+}
+
+impl Sentence {
+    fn new(text: String) -> Self {
+        let words = phrases::words(&text);
+        Self { text, words, has: Cues::default(), states: Cues::default(), days: Vec::new() }
+    }
+
+    pub fn has(&self, cue: Cue) -> bool {
+        self.has.contains(cue)
+    }
+
+    /// Whether it has the cue as a fact: not denied, not asked, and under no condition.
+    pub fn states(&self, cue: Cue) -> bool {
+        self.states.contains(cue)
+    }
+
+    pub fn is_question(&self) -> bool {
+        self.text.trim_end_matches(['!', ')', '"', ' ']).ends_with(['?', '？'])
+    }
+
+    fn note(&mut self, found: &[Found]) {
+        for Found { cue, place, .. } in found {
+            let words_between = |from: usize, to: usize| {
+                self.words.get(from..to).map(|gap| gap.matches(' ').count())
+            };
+            let cancels = |other: &Found| {
+                let before = words_between(other.place.end - 1, place.start);
+                let after = words_between(place.end - 1, other.place.start);
+                match other.cue {
+                    Cue::Condition => before.is_some(),
+                    // "AutoPay: not enrolled".
+                    Cue::Negation => {
+                        before.is_some_and(|gap| gap < 4)
+                            || (*cue == Cue::Automatic && after.is_some_and(|gap| gap < 2))
+                    }
+                    _ => false,
+                }
+            };
+            self.has.insert(*cue);
+            if !self.is_question() && !found.iter().any(cancels) {
+                self.states.insert(*cue);
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Text {
+    /// The subject's come last.
+    pub sentences: Vec<Sentence>,
+    /// How many are the body's.
+    in_body: usize,
+    phrases: BTreeSet<(Cue, usize)>,
+}
+
+impl Text {
+    pub fn read(subject: &str, body: &str, written: Date) -> Self {
+        let mut sentences = split(&body[..body.floor_char_boundary(CHARACTERS_READ)]);
+        let in_body = sentences.len();
+        sentences.extend((!subject.is_empty()).then(|| Sentence::new(text::shorten(subject, 300))));
+        let mut phrases = BTreeSet::new();
+        for language in languages(&sentences) {
+            let finder = language.phrases.get_or_init(|| Phrases::new(&language.cues));
+            for sentence in &mut sentences {
+                let found = finder.find(&sentence.words);
+                sentence.note(&found);
+                phrases.extend(found.iter().map(|found| (found.cue, found.phrase)));
+                if sentence.days.is_empty() {
+                    sentence.days = language.dates.find(&sentence.text, written);
+                }
+            }
+        }
+        Self { sentences, in_body, phrases }
+    }
+
+    pub fn body(&self) -> &[Sentence] {
+        &self.sentences[..self.in_body]
+    }
+
+    /// How many different phrases of a cue it has.
+    pub fn count(&self, cue: Cue) -> usize {
+        self.phrases.range((cue, 0)..=(cue, usize::MAX)).count()
+    }
+
+    pub fn with(&self, cue: Cue) -> Option<&Sentence> {
+        self.sentences.iter().find(|sentence| sentence.has(cue))
+    }
+
+    pub fn stating(&self, cue: Cue) -> Option<&Sentence> {
+        self.sentences.iter().find(|sentence| sentence.states(cue))
+    }
+
+    pub fn days(&self) -> impl Iterator<Item = Named> {
+        self.sentences.iter().flat_map(|sentence| sentence.days.iter().copied())
+    }
+
+    /// The words that could tell what it is about, cut to their stems' length.
+    pub fn keywords(&self) -> BTreeSet<&str> {
+        let words = self.sentences.iter().flat_map(|sentence| sentence.words.split(' '));
+        let telling = words.filter(|word| {
+            word.len() > 4 && !LANGUAGES.iter().any(|language| language.common.contains(*word))
+        });
+        telling.map(|word| &word[..word.floor_char_boundary(7)]).collect()
+    }
+
+    /// Sums of money, as their digits: "$1,140.00" is 1140.
+    pub fn amounts(&self) -> BTreeSet<String> {
+        let is_currency = |word: &&str| {
+            word.contains(['$', '€', '£', '¥'])
+                || ["eur", "usd", "gbp", "chf", "cad", "aud", "nzd", "mxn", "dollar", "peso"]
+                    .iter()
+                    .any(|name| {
+                        word.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name))
+                            && word.len() < name.len() + 4
+                    })
+        };
+        let mut amounts = BTreeSet::new();
+        for sentence in &self.sentences {
+            let words: Vec<&str> = sentence.text.split(' ').collect();
+            for at in (0..words.len()).filter(|&at| is_currency(&&*words[at])) {
+                let near =
+                    [at, at + 1, at.wrapping_sub(1)].into_iter().filter_map(|at| words.get(at));
+                let mut numbers = near.map(|word| word.trim_matches(|c: char| !c.is_ascii_digit()));
+                amounts.extend(numbers.find(|number| !number.is_empty()).map(|number| {
+                    number.trim_end_matches(".00").trim_end_matches(",00").replace(['.', ','], "")
+                }));
+            }
+        }
+        amounts
+    }
+}
+
+fn split(body: &str) -> Vec<Sentence> {
+    let (mut sentences, mut open) = (Vec::new(), String::new());
+    let mut end = |open: &mut String| {
+        sentences.extend((!open.is_empty()).then(|| Sentence::new(std::mem::take(open))));
+    };
+    for line in body.lines().map(str::trim) {
+        // Mail is wrapped at any word, so only a blank line, a bullet or "Name:" starts afresh.
+        let first = line.split(' ').next().unwrap_or_default();
+        if line.is_empty()
+            || line.starts_with(['-', '*', '•', '@'])
+            || (first.ends_with(':') && first.starts_with(char::is_uppercase))
+        {
+            end(&mut open);
+        }
+        for word in line.split_whitespace().filter(|word| !word.contains("://")) {
+            open.extend([if open.is_empty() { "" } else { " " }, word]);
+            let stem = word.strip_suffix('.').unwrap_or_default();
+            // "Dr." and "14." end no sentence.
+            let is_abbreviation = (1..=2).contains(&stem.len())
+                && !stem.starts_with(char::is_lowercase)
+                && stem != "OK"
+                || ["Mrs", "Sra", "bzw", "ca", "e.g", "i.e", "a.m", "p.m", "Inc", "Oct", "Nov"]
+                    .contains(&stem);
+            if word.trim_end_matches([')', '"', '”']).ends_with(['.', '!', '?', '。', '？'])
+                && !is_abbreviation
+            {
+                end(&mut open);
+            }
+        }
+    }
+    end(&mut open);
+    sentences
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(body: &str) -> Text {
+        Text::read("", body, jiff::civil::date(2026, 3, 11))
+    }
+
+    #[test]
+    fn a_denied_or_conditional_phrase_states_nothing() {
+        let is_paid = |body: &str| read(body).stating(Cue::Paid).is_some();
+        assert!(is_paid("Your invoice has been paid."));
+        assert!(
+            !is_paid("Ignore this if it has been paid.") && !is_paid("It was not paid by you.")
+        );
+        assert!(read("AutoPay: not enrolled").stating(Cue::Automatic).is_none());
+    }
+
+    #[test]
+    fn a_word_counts_only_in_the_language_of_its_mail() {
+        assert!(read("The sale is on for you").with(Cue::Promotion).is_some());
+        assert!(read("El tren sale a las ocho, gracias").with(Cue::Promotion).is_none());
+    }
+
+    #[test]
+    fn amounts_are_the_same_in_each_spelling() {
+        let amounts = read("Pay $1,140.00 or 1.140,00 € or EUR 54.18 for 3 items").amounts();
+        assert_eq!(Vec::from_iter(amounts), ["1140", "5418"]);
+    }
+}

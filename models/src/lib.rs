@@ -1,0 +1,109 @@
+//! Language models at named seams. What a model says is data: it is checked here, and acts on nothing.
+
+pub mod ask;
+mod backends;
+pub mod score;
+mod settings;
+
+use std::path::PathBuf;
+
+pub use backends::{Fault, Request, Wire};
+use hub::store::{Spending, Store, Usage};
+use hub::{Clock, Error, Result};
+use secrecy::SecretString;
+use serde_json::Value;
+pub use settings::{Backend, Job, Kind, Settings};
+
+pub struct Models<'a> {
+    pub settings: &'a Settings,
+    /// Where spending is entered.
+    pub store: &'a Store,
+    pub clock: &'a Clock,
+    /// The folder of the keys that are kept in files.
+    pub secrets: PathBuf,
+    pub locks: PathBuf,
+}
+
+/// A backend with its name.
+pub type Named<'a> = (&'a str, &'a Backend);
+
+impl Models<'_> {
+    pub fn key_file(&self, name: &str) -> PathBuf {
+        self.secrets.join(name)
+    }
+
+    /// One call, within the budget. The outer error is the hub's, and the inner the model's.
+    pub fn call(
+        &self,
+        job: Job,
+        backend: Named<'_>,
+        request: &Request,
+    ) -> Result<Result<Value, Fault>> {
+        let key = backend.1.key.as_ref().map(|key| key.read(&self.key_file(backend.0))).transpose();
+        match key {
+            Ok(key) => self.call_with(job, backend, key.as_ref(), request),
+            Err(error) => Ok(Err(Fault::Unavailable(error.to_string()))),
+        }
+    }
+
+    pub fn call_with(
+        &self,
+        job: Job,
+        (name, backend): Named<'_>,
+        key: Option<&SecretString>,
+        request: &Request,
+    ) -> Result<Result<Value, Fault>> {
+        let most = backend.priced(request.input_tokens(), request.most_output, None);
+        let entry = Spending {
+            job: job.name().into(),
+            backend: name.into(),
+            model: backend.model.clone(),
+            metered: backend.is_metered(),
+            ..Spending::default()
+        };
+        let admit = |today: &[Spending]| {
+            if entry.metered { self.settings.admit(today, most) } else { Ok(()) }
+        };
+        let call = match self.store.begin_call(self.clock.today(), &entry, most, admit) {
+            Err(Error::Refused(reason)) => return Ok(Err(Fault::Unavailable(reason))),
+            call => call?,
+        };
+        let (answer, used) = backends::send(backend, key, request, self);
+        // What timed out may have been worked on to the end.
+        let unreported =
+            if matches!(answer, Err(Fault::Unavailable(_))) { Usage::default() } else { most };
+        let used = used.map_or(unreported, |used| {
+            backend.priced(used.input_tokens, used.output_tokens, used.dollars)
+        });
+        self.store.end_call(call, used, answer.is_err())?;
+        Ok(answer)
+    }
+
+    /// Checks that a backend answers, and keeps to a schema.
+    pub fn test(&self, backend: Named<'_>, key: Option<&SecretString>) -> Result<()> {
+        let request = Request {
+            system: "You answer in JSON.".into(),
+            prompt: r#"Answer with the object {"ok": true}."#.into(),
+            schema: backends::object(&[("ok", serde_json::json!({ "type": "boolean" }))]),
+            most_output: 200,
+        };
+        let answer = match key {
+            Some(_) => self.call_with(Job::Test, backend, key, &request)?,
+            None => self.call(Job::Test, backend, &request)?,
+        };
+        match answer {
+            Ok(answer) if answer["ok"].is_boolean() => Ok(()),
+            Ok(_) => Err(net::fault("it does not keep to a JSON schema; choose another model")),
+            Err(fault) => Err(net::fault(fault)),
+        }
+    }
+}
+
+/// A model's words as one line of plain text. A model makes no links, so addresses are left out.
+fn plain(words: &str, limit: usize) -> String {
+    let line = hub::text::one_line(words);
+    let kept = line
+        .split(' ')
+        .filter(|word| !word.contains("://") && !word.to_lowercase().contains("www."));
+    hub::text::shorten(&hub::text::listed(kept, " "), limit)
+}

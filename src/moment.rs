@@ -1,0 +1,112 @@
+//! A coming moment as people type it: `tomorrow`, `friday 5pm`, `3d`, `2 hours`.
+
+use anyhow::Result;
+use hub::Clock;
+use jiff::civil::Time;
+use jiff::{Span, Timestamp, ToSpan};
+
+use crate::period;
+use crate::registry::Usage;
+
+/// A day without a time means its start, so that it is in that morning's briefing.
+pub fn parse(text: &str, clock: &Clock) -> Result<Timestamp> {
+    let unknown = || {
+        Usage(format!("{text:?} is no time; try tomorrow, friday 5pm, next week, 3d or 2025-03-20"))
+    };
+    let moment = text
+        .parse()
+        .ok()
+        .or_else(|| read(&text.trim().to_lowercase(), clock))
+        .ok_or_else(unknown)?;
+    if moment <= clock.now {
+        return Err(
+            Usage(format!("{text:?} is already past; name a time that is still to come")).into()
+        );
+    }
+    Ok(moment)
+}
+
+fn read(text: &str, clock: &Clock) -> Option<Timestamp> {
+    let text = text.replace(" am", "am").replace(" pm", "pm");
+    let words: Vec<&str> = text
+        .split_whitespace()
+        .filter(|word| !["until", "till", "for", "at", "in"].contains(word))
+        .collect();
+    let length = words
+        .iter()
+        .map(|&word| if word == "a" || word == "an" { "1" } else { word })
+        .collect::<Vec<_>>()
+        .join(" ");
+    if let Ok(span) = length.parse::<Span>() {
+        let is_days = span.get_hours() == 0 && span.get_minutes() == 0 && span.get_seconds() == 0;
+        let then = clock.local(clock.now).checked_add(span).ok()?;
+        return Some(if is_days { clock.start_of(then.date()) } else { clock.instant(then) });
+    }
+    if let Ok(exact) = text.to_uppercase().parse() {
+        return Some(clock.instant(exact));
+    }
+    let time = words.iter().find_map(|word| time_of_day(word));
+    let day: Vec<&str> = words.into_iter().filter(|word| time_of_day(word).is_none()).collect();
+    let day = if day == ["this"] { String::new() } else { day.join(" ") };
+    let on = |from| {
+        let first = if day.is_empty() { from } else { period::parse(&day, from).ok()?.start };
+        Some(clock.instant(first.to_datetime(time.unwrap_or_default())))
+    };
+    // On a Friday, "friday" is the next one, and at six, "5pm" is tomorrow's.
+    let is_fixed =
+        ["today", "yesterday"].contains(&day.as_str()) || (day.is_empty() && time.is_none());
+    on(clock.today())
+        .filter(|moment| *moment > clock.now || is_fixed)
+        .or_else(|| on(clock.today().checked_add(1.day()).ok()?))
+}
+
+/// 17:30, 5pm, 5:30pm, noon, evening.
+pub fn time_of_day(word: &str) -> Option<Time> {
+    let named = [("morning", 7), ("noon", 12), ("afternoon", 14), ("evening", 18), ("tonight", 20)];
+    if let Some((_, hour)) = named.iter().find(|(name, _)| *name == word) {
+        return Time::new(*hour, 0, 0, 0).ok();
+    }
+    let half = [("am", 0), ("pm", 12)]
+        .into_iter()
+        .find_map(|(mark, hours)| Some((word.strip_suffix(mark)?, hours)));
+    let digits = half.map_or(word, |(digits, _)| digits);
+    let (hour, minute) = digits.split_once(':').or(half.map(|_| (digits, "0")))?;
+    let hour: i8 = hour.parse().ok().filter(|hour| half.is_none() || (1..=12).contains(hour))?;
+    Time::new(half.map_or(hour, |(_, hours)| hour % 12 + hours), minute.parse().ok()?, 0, 0).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn moments_mean_what_people_mean_on_a_wednesday_morning() {
+        let clock = Clock::new("2025-03-12T07:00:00Z".parse().unwrap(), jiff::tz::TimeZone::UTC);
+        for (words, expected) in [
+            ("tomorrow", "03-13 00:00"),
+            ("until Friday 5 pm", "03-14 17:00"),
+            ("wednesday", "03-19 00:00"),
+            ("next week", "03-17 00:00"),
+            ("3d", "03-15 00:00"),
+            ("in 2 hours", "03-12 09:00"),
+            ("a week", "03-19 00:00"),
+            ("6:30", "03-13 06:30"),
+            ("this evening", "03-12 18:00"),
+            ("tomorrow at 12am", "03-13 00:00"),
+            ("2025-03-20", "03-20 00:00"),
+            ("2025-03-20 14:00", "03-20 14:00"),
+            ("2025-03-20T14:00:00+01:00", "03-20 13:00"),
+        ] {
+            assert_eq!(
+                parse(words, &clock).unwrap().strftime("%m-%d %H:%M").to_string(),
+                expected,
+                "{words}"
+            );
+        }
+        assert!(
+            ["soon", "", "yesterday", "today", "2025-01-01", "25pm", "-3d"]
+                .iter()
+                .all(|words| parse(words, &clock).is_err())
+        );
+    }
+}

@@ -1,0 +1,168 @@
+use anyhow::Result;
+use hub::{Clock, Details, Id, Signal, text};
+use index::{Order, Request};
+use models::Job;
+use models::ask::{self, Answer, Passage};
+use serde::Serialize;
+
+use super::search::{Found, Search};
+use crate::Context;
+use crate::follow::Followers;
+use crate::registry::{Class, Outcome, Usage, Verb, register};
+use crate::screen::{Screen, dim};
+
+/// Answer a question from your own data, with the passages that say so
+///
+/// An answer is shown only if its quotes are in your data. With no model, or no such answer, you
+/// get the best search hits.
+#[derive(clap::Args)]
+pub struct Ask {
+    #[arg(required = true, allow_hyphen_values = true)]
+    question: Vec<String>,
+}
+register!(Ask);
+
+const LONGEST_QUESTION: usize = 1000;
+const MOST_PASSAGES: usize = 8;
+const PASSAGE_BYTES: usize = 1100;
+
+#[derive(Serialize)]
+pub struct Answered {
+    #[serde(flatten)]
+    answer: Answer,
+    #[serde(flatten)]
+    found: Found,
+    #[serde(skip)]
+    has_model: bool,
+}
+
+impl Verb for Ask {
+    const NAME: &'static str = "ask";
+    const CLASS: Class = Class::Read;
+    type Output = Answered;
+
+    fn run(self, context: &Context) -> Result<Answered> {
+        let question = text::one_line(&self.question.join(" "));
+        let folded = text::fold(&question).replace("'s", "");
+        let mut words: Vec<&str> = folded
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty() && !text::is_filler(word))
+            .collect();
+        words.truncate(24);
+        if words.is_empty() || question.len() > LONGEST_QUESTION {
+            return Err(Usage("ask in a sentence or two that names what it is about".into()).into());
+        }
+        let (store, clock, models, settings) =
+            (context.store()?, context.clock()?, context.models()?, context.attention()?);
+        let index = Followers::new(context)?.readable_index(store)?;
+        let (mut passages, mut best) = (Vec::<Passage>::new(), None);
+        // What has all of the words comes before what has some.
+        for query in [words.join(" "), words.join(" OR ")] {
+            let request = Request {
+                query: &query,
+                order: Order::Relevance,
+                offset: 0,
+                limit: 2 * MOST_PASSAGES,
+            };
+            for hit in index.search(store, request, clock)?.hits {
+                best.get_or_insert_with(|| query.clone());
+                // The answer to a mail is as likely to hold the fact as the mail that has the words.
+                let mut thread = if hit.signal.mail().is_some() {
+                    store.members(hit.signal.document)?
+                } else {
+                    Vec::new()
+                };
+                let last = thread.pop().filter(|last| last.key != hit.signal.key);
+                for signal in [hit.signal].into_iter().chain(last) {
+                    let (is_new, places) = (
+                        |id: Id| passages.iter().all(|passage| passage.id != id),
+                        store.places(signal.key)?,
+                    );
+                    if passages.len() < MOST_PASSAGES
+                        && is_new(signal.id)
+                        && !settings.excludes(&places)
+                        && !places.discarded()
+                    {
+                        let whole = text::listed(
+                            [store.body(signal.key)?.text, store.attached_text(signal.key)?],
+                            "\n",
+                        );
+                        passages.push(Passage {
+                            id: signal.id,
+                            about: about(&signal, clock),
+                            text: best_part(&whole, &words),
+                            title: signal.title,
+                        });
+                    }
+                }
+            }
+        }
+        Ok(Answered {
+            answer: ask::run(&models, &question, &passages)?,
+            found: Search::of(best.unwrap_or(words.join(" ")), 5).run(context)?,
+            has_model: !models.settings.chain(Job::Ask).is_empty(),
+        })
+    }
+}
+
+fn about(signal: &Signal, clock: &Clock) -> String {
+    let day = |instant| clock.local(instant).strftime("%A %-d %B %Y (%Y-%m-%d) %H:%M").to_string();
+    let mut when = signal.instant().map(day);
+    if let Details::Event(series) = &signal.details {
+        let year = clock.now..clock.now + jiff::SignedDuration::from_hours(366 * 24);
+        when =
+            series.instances(&year, clock).iter().map(|one| one.span.start).min().map(day).or(when);
+    }
+    let from = signal
+        .mail()
+        .and_then(|mail| mail.from.as_ref())
+        .map(|from| format!("from {}", text::shorten(from.label(), 60)));
+    text::listed(
+        [Some(signal.kind().name().to_owned()), from, when, Some(signal.state())]
+            .into_iter()
+            .flatten(),
+        ", ",
+    )
+}
+
+/// The stretch of `whole` that holds most of the words.
+fn best_part(whole: &str, words: &[&str]) -> String {
+    let whole = text::one_line(&whole[..whole.floor_char_boundary(200_000)]);
+    let part = |start: usize| {
+        &whole[whole.floor_char_boundary(start)..whole.floor_char_boundary(start + PASSAGE_BYTES)]
+    };
+    let held = |part: &&str| {
+        let folded = text::fold(part);
+        std::cmp::Reverse(
+            words
+                .iter()
+                .filter(|word| folded.contains(&word[..word.floor_char_boundary(5)]))
+                .count(),
+        )
+    };
+    (0..whole.len())
+        .step_by(PASSAGE_BYTES / 2)
+        .map(part)
+        .min_by_key(held)
+        .unwrap_or_default()
+        .to_owned()
+}
+
+impl Outcome for Answered {
+    fn show(&self, screen: &mut Screen<'_>) {
+        self.answer.problems.iter().for_each(|problem| screen.problem("warning", problem));
+        let Some(answer) = &self.answer.answer else {
+            if self.has_model {
+                screen.line("I don't know: nothing that I found answers this.\n");
+            } else {
+                screen.hint("These are the best search hits. With a model (`hub model add`), you get an answer.");
+            }
+            return self.found.show(screen);
+        };
+        screen.line(format!("{answer}\n"));
+        for citation in &self.answer.citations {
+            screen.line(format!("  {}  {}", dim(citation.id), citation.title));
+            screen.detail(format!("“{}”", citation.quote));
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! Done, snooze and mute, and taking them back.
+
+use anyhow::{Result, anyhow};
+use hub::attention::decisions::{self, Wish};
+use hub::store::{Action, Decision, Scope};
+use hub::{Clock, Details, Id, Signal, mail, text};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::Context;
+use crate::intake::take_in;
+use crate::registry::{Class, Outcome, Verb, register};
+use crate::screen::{Screen, dim};
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// Any mail of a thread, a task, an event or an article
+    id: String,
+    /// Leave mail that is dated after this instant open
+    #[arg(long, value_name = "INSTANT", hide = true)]
+    seen: Option<Timestamp>,
+}
+
+/// Take an item off the briefing
+///
+/// A thread comes back with its next message. Your own to-do is completed. A task from elsewhere
+/// is hidden for this one occurrence, since hub never writes to a source.
+#[derive(clap::Args)]
+pub struct Done {
+    #[command(flatten)]
+    target: Target,
+}
+register!(Done);
+
+/// Hide an item until later, or until its thread's next message
+#[derive(clap::Args)]
+pub struct Snooze {
+    #[command(flatten)]
+    target: Target,
+    /// Such as tomorrow, friday 5pm, next week, 3d, 2 hours or 2025-03-20
+    #[arg(required = true)]
+    when: Vec<String>,
+}
+register!(Snooze);
+
+/// Keep a thread, a sender or a list out of the briefing for good
+#[derive(clap::Args)]
+pub struct Mute {
+    #[command(flatten)]
+    target: Target,
+    /// All mail from its sender, or all articles of its feed
+    #[arg(long, conflicts_with = "list")]
+    sender: bool,
+    /// All mail through its mailing list
+    #[arg(long)]
+    list: bool,
+}
+register!(Mute);
+
+/// Take back a done, snooze or mute
+#[derive(clap::Args)]
+pub struct Undo {
+    /// What it was about [default: whatever you decided last]
+    id: Option<String>,
+}
+register!(Undo);
+
+/// List your latest done, snooze and mute
+#[derive(clap::Args)]
+pub struct Decisions {
+    /// The most to show
+    #[arg(long, value_name = "N", default_value_t = 30)]
+    limit: u32,
+}
+register!(Decisions);
+
+#[derive(Serialize)]
+pub struct Decided {
+    id: Id,
+    title: String,
+    #[serde(flatten)]
+    decision: Decision,
+    /// What it means, in a sentence.
+    pub effect: String,
+    /// Where a task from elsewhere can be ticked off.
+    url: Option<String>,
+}
+
+impl Decided {
+    pub fn new(context: &Context, signal: &Signal, decision: Decision) -> Result<Self> {
+        let url = if let Details::Task(task) = &signal.details { task.url.clone() } else { None };
+        let sources = context.store()?.places(signal.key)?.0.into_iter().map(|place| place.source);
+        let source =
+            sources.into_iter().next().filter(|source| source != collectors::capture::SOURCE);
+        let effect = effect(signal, &decision, source, context.clock()?);
+        Ok(Self {
+            id: signal.id,
+            title: text::shorten(mail::topic(&signal.title), 100),
+            decision,
+            effect,
+            url,
+        })
+    }
+}
+
+fn effect(signal: &Signal, decision: &Decision, source: Option<String>, clock: &Clock) -> String {
+    match (decision.action, decision.scope, &signal.details, source) {
+        (Action::Done, _, Details::Task(_), None) => "Completed".into(),
+        (Action::Done, _, Details::Task(_), Some(source)) => {
+            format!(
+                "Hidden here for this occurrence, and still open in {}",
+                text::one_line(&source)
+            )
+        }
+        (Action::Done, _, Details::Mail(_), _) => "Done, until its next message".into(),
+        (Action::Done, ..) => "Done".into(),
+        (Action::Snooze, ..) => {
+            let until = clock.local(decision.until.unwrap_or(clock.now));
+            format!("Snoozed until {} {}", clock.name_day(until.date()), until.strftime("%H:%M"))
+        }
+        (Action::Mute, Scope::Item, ..) => "Muted".into(),
+        (Action::Mute, ..) => format!("Muted all from {}", decision.subject),
+    }
+}
+
+impl Target {
+    fn decide(
+        self,
+        context: &Context,
+        action: Action,
+        scope: Scope,
+        until: Option<Timestamp>,
+    ) -> Result<Decided> {
+        let (store, clock) = (context.store()?, context.clock()?);
+        let signal = store.find(&self.id)?;
+        let wish = Wish { action, scope, until, seen: self.seen };
+        let decision = decisions::prepare(store, clock, &context.attention()?, &signal, &wish)?;
+        let is_same =
+            |last: &Decision| Decision { key: 0, at: decision.at, ..last.clone() } == decision;
+        // One undo takes it back, however often it was said.
+        if !store.decisions_on(decision.signal)?.last().is_some_and(is_same) {
+            store.decide(&decision)?;
+        }
+        if action == Action::Done {
+            tick(context, &signal, true)?;
+        }
+        Decided::new(context, &signal, decision)
+    }
+}
+
+/// Completes or reopens the signal, if it is a to-do of the owner's own.
+fn tick(context: &Context, signal: &Signal, done: bool) -> Result<()> {
+    if let Some(change) =
+        collectors::capture::tick(context.store()?, signal, done, context.clock()?)?
+    {
+        take_in(context, |_, feed| change.put(feed))?;
+    }
+    Ok(())
+}
+
+impl Verb for Done {
+    const NAME: &'static str = "done";
+    const CLASS: Class = Class::Decide;
+    type Output = Decided;
+
+    fn run(self, context: &Context) -> Result<Decided> {
+        self.target.decide(context, Action::Done, Scope::Item, None)
+    }
+}
+
+impl Verb for Snooze {
+    const NAME: &'static str = "snooze";
+    const CLASS: Class = Class::Decide;
+    type Output = Decided;
+
+    fn run(self, context: &Context) -> Result<Decided> {
+        let until = crate::moment::parse(&self.when.join(" "), context.clock()?)?;
+        self.target.decide(context, Action::Snooze, Scope::Item, Some(until))
+    }
+}
+
+impl Verb for Mute {
+    const NAME: &'static str = "mute";
+    const CLASS: Class = Class::Decide;
+    type Output = Decided;
+
+    fn run(self, context: &Context) -> Result<Decided> {
+        let scope = match (self.sender, self.list) {
+            (true, _) => Scope::Sender,
+            (_, true) => Scope::List,
+            _ => Scope::Item,
+        };
+        self.target.decide(context, Action::Mute, scope, None)
+    }
+}
+
+impl Verb for Undo {
+    const NAME: &'static str = "undo";
+    const CLASS: Class = Class::Decide;
+    type Output = Decided;
+
+    fn run(self, context: &Context) -> Result<Decided> {
+        let store = context.store()?;
+        let mut decisions = match &self.id {
+            Some(id) => decisions::touching(store, &store.find(id)?)?,
+            None => store.latest_decisions(1)?,
+        };
+        let decision = decisions.pop().ok_or_else(|| {
+            anyhow!("there is nothing to undo; `hub decisions` lists what can be")
+        })?;
+        let signal = store.signal(decision.signal)?;
+        if decision.action == Action::Done {
+            tick(context, &signal, false)?;
+        }
+        store.take_back(&decision)?;
+        let undone = Decided::new(context, &signal, decision)?;
+        Ok(Decided { effect: format!("Taken back ({})", undone.effect), url: None, ..undone })
+    }
+}
+
+impl Outcome for Decided {
+    fn show(&self, screen: &mut Screen<'_>) {
+        screen.line(format!("{}  {}", dim(self.id), self.title));
+        screen.line(text::listed(
+            [Some(self.effect.clone()), self.url.clone()].into_iter().flatten(),
+            ": ",
+        ));
+    }
+}
+
+#[derive(Serialize)]
+pub struct Listed {
+    decisions: Vec<Decided>,
+}
+
+impl Verb for Decisions {
+    const NAME: &'static str = "decisions";
+    const CLASS: Class = Class::Read;
+    type Output = Listed;
+
+    fn run(self, context: &Context) -> Result<Listed> {
+        let store = context.store()?;
+        let decided =
+            |decision: Decision| Decided::new(context, &store.signal(decision.signal)?, decision);
+        Ok(Listed {
+            decisions: store
+                .latest_decisions(self.limit)?
+                .into_iter()
+                .map(decided)
+                .collect::<Result<_>>()?,
+        })
+    }
+}
+
+impl Outcome for Listed {
+    fn show(&self, screen: &mut Screen<'_>) {
+        let clock = screen.clock;
+        let row = |one: &Decided| {
+            [
+                dim(one.id),
+                dim(clock.name_instant(one.decision.at)),
+                text::shorten(&one.title, 50),
+                one.effect.clone(),
+            ]
+        };
+        screen.table("", self.decisions.iter().map(row), &[]);
+        screen.hint(if self.decisions.is_empty() {
+            "You have decided nothing yet."
+        } else {
+            "`hub undo ID` takes one back."
+        });
+    }
+}

@@ -1,0 +1,226 @@
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, bail};
+use hub::attention::{Attention, Evidence, Standing};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::import::Import;
+use crate::Context;
+use crate::config::Config;
+use crate::home::Home;
+use crate::registry::{Class, Outcome, Verb, register};
+use crate::screen::{Screen, dim};
+
+/// Measure the briefing on a labelled mailbox
+///
+/// The folder holds mail.mbox, owner.json and labels.jsonl, as docs/attention.md describes. Your
+/// own data is not read or changed.
+#[derive(clap::Args)]
+pub struct Eval {
+    folder: PathBuf,
+    /// Also score with your configured model, within your budget
+    #[arg(long)]
+    model: bool,
+    /// List each thread that was judged wrongly, with the points that it got
+    #[arg(long)]
+    errors: bool,
+}
+register!(Eval);
+
+#[derive(Deserialize)]
+struct Owner {
+    addresses: Vec<String>,
+    zone: String,
+    now: Timestamp,
+    #[serde(default)]
+    profile: String,
+}
+
+#[derive(Deserialize)]
+struct Labelled {
+    message_ids: Vec<String>,
+    label: Label,
+    #[serde(default)]
+    why: String,
+    secret: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Label {
+    NeedsYou,
+    Waiting,
+    Quiet,
+}
+
+#[derive(Serialize)]
+pub struct Measured {
+    threads: usize,
+    needs_you: Accuracy,
+    waiting: Accuracy,
+    secrets: usize,
+    secrets_shown: usize,
+    /// With --model: how many threads it gave no opinion on.
+    unscored: Option<usize>,
+    errors: Vec<Miss>,
+    #[serde(skip)]
+    lists_errors: bool,
+}
+
+#[derive(Serialize)]
+struct Accuracy {
+    right: usize,
+    shown: usize,
+    labelled: usize,
+    /// `None` if nothing was shown.
+    precision: Option<f64>,
+    recall: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Miss {
+    label: Label,
+    got: Label,
+    title: String,
+    why: String,
+    quote: String,
+    evidence: Vec<Evidence>,
+}
+
+impl Verb for Eval {
+    const NAME: &'static str = "eval";
+    const CLASS: Class = Class::Local;
+    type Output = Measured;
+
+    fn run(self, own: &Context) -> Result<Measured> {
+        let read = |name: &str| {
+            let bytes = std::fs::read(self.folder.join(name));
+            let bytes = bytes.with_context(|| {
+                format!("{} has no {name} that can be read", self.folder.display())
+            })?;
+            anyhow::Ok(collectors::decode::text(&bytes))
+        };
+        let owner: Owner =
+            serde_json::from_str(&read("owner.json")?).context("correct owner.json")?;
+        let labels = read("labels.jsonl")?;
+        let lines = (1..).zip(labels.lines()).filter(|(_, line)| !line.trim().is_empty());
+        let parse = |(number, line)| {
+            serde_json::from_str(line)
+                .with_context(|| format!("correct line {number} of labels.jsonl"))
+        };
+        let mut labels: Vec<Labelled> = lines.map(parse).collect::<Result<_>>()?;
+        for id in labels.iter_mut().flat_map(|thread| &mut thread.message_ids) {
+            *id = id.trim().trim_matches(['<', '>']).to_owned();
+        }
+
+        let scratch = tempfile::tempdir()?;
+        let context = Context::new(Home::at(scratch.path())?, Some(owner.now));
+        Config::edit(&context.home, |config| {
+            config["zone"] = toml_edit::value(&owner.zone);
+            config["addresses"] = toml_edit::value(toml_edit::Array::from_iter(&owner.addresses));
+            Ok(())
+        })?;
+        let imported = Import { paths: vec![self.folder.join("mail.mbox")], ..Import::default() }
+            .run(&context)?;
+        if !imported.succeeded() || labels.is_empty() {
+            bail!(
+                "{} needs a mail.mbox that `hub import` can read, and a label for each thread",
+                self.folder.display()
+            );
+        }
+        let (store, clock) = (context.store()?, context.clock()?);
+        let settings = hub::attention::Settings {
+            profile: owner.profile,
+            has_model: self.model,
+            ..context.attention()?
+        };
+        let unscored = self
+            .model
+            .then(|| super::score::score(&own.models()?, store, clock, &settings))
+            .transpose()?;
+        let attention = Attention::judge(store, clock, &settings, None)?;
+
+        let mut seen = format!(
+            "{:?}",
+            attention.cases.iter().map(|case| (&case.item, &case.card)).collect::<Vec<_>>()
+        );
+        for signal in store.all_of(hub::Kind::Mail)? {
+            seen += &format!("{} {:?}", signal.title, store.body(signal.key)?);
+        }
+        let secrets: Vec<&String> =
+            labels.iter().filter_map(|thread| thread.secret.as_ref()).collect();
+        let judged: Vec<_> = labels.iter().map(|thread| judged(thread, &attention)).collect();
+        let accuracy = |label, standing| {
+            let right = judged.iter().filter(|one| one.label == label && one.got == label).count();
+            let labelled = judged.iter().filter(|one| one.label == label).count();
+            let shown = attention.listed(standing).len();
+            let share = |of: usize| (of > 0).then(|| (right as f64 / of as f64).min(1.0));
+            Accuracy { right, shown, labelled, precision: share(shown), recall: share(labelled) }
+        };
+        Ok(Measured {
+            threads: labels.len(),
+            needs_you: accuracy(Label::NeedsYou, Standing::NeedsYou),
+            waiting: accuracy(Label::Waiting, Standing::Waiting),
+            secrets: secrets.len(),
+            secrets_shown: secrets.iter().filter(|secret| seen.contains(secret.as_str())).count(),
+            unscored: unscored.map(|scored| scored.unscored),
+            errors: judged.into_iter().filter(|one| one.got != one.label).collect(),
+            lists_errors: self.errors,
+        })
+    }
+}
+
+fn judged(thread: &Labelled, attention: &Attention) -> Miss {
+    let cases = attention
+        .cases
+        .iter()
+        .filter(|case| case.item.message_ids.iter().any(|id| thread.message_ids.contains(id)));
+    let case = cases.min_by_key(|case| case.standing);
+    Miss {
+        label: thread.label,
+        got: match case.map(|case| case.standing) {
+            Some(Standing::NeedsYou) => Label::NeedsYou,
+            Some(Standing::Waiting) => Label::Waiting,
+            _ => Label::Quiet,
+        },
+        title: case.map(|case| case.item.title.clone()).unwrap_or_default(),
+        why: hub::text::one_line(&thread.why),
+        quote: case.map(|case| case.item.quote.clone()).unwrap_or_default(),
+        evidence: case.map(|case| case.evidence.clone()).unwrap_or_default(),
+    }
+}
+
+impl Outcome for Measured {
+    fn show(&self, screen: &mut Screen<'_>) {
+        for miss in self.errors.iter().filter(|_| self.lists_errors) {
+            screen.heading(&format!("{:?}, judged {:?}: {}", miss.label, miss.got, miss.title));
+            screen.line(format!("  {} {}", miss.why, dim(format!("“{}”", miss.quote))));
+            super::why::show_evidence(screen, &miss.evidence);
+        }
+        screen.heading(&hub::text::count(self.threads, "thread"));
+        let share = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.2}"));
+        let rows =
+            [("needs you", &self.needs_you), ("waiting", &self.waiting)].map(|(name, one)| {
+                let counts = format!(
+                    "{} right of {} shown and {} labelled",
+                    one.right, one.shown, one.labelled
+                );
+                [
+                    name.into(),
+                    format!("precision {}", share(one.precision)),
+                    format!("recall {}", share(one.recall)),
+                    dim(counts),
+                ]
+            });
+        screen.table("  ", rows, &[]);
+        screen.line(format!("  {} of {} secrets shown", self.secrets_shown, self.secrets));
+        if let Some(unscored @ 1..) = self.unscored {
+            screen.problem("warning", &format!("the model left {unscored} unscored"));
+        }
+    }
+
+    fn succeeded(&self) -> bool {
+        self.secrets_shown == 0
+    }
+}
