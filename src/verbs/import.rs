@@ -74,7 +74,7 @@ impl Verb for Import {
         let subscribed = crate::subscribe::feeds(context, feeds, &mut report)?;
         report.warnings.extend(super::extract::in_passing(context)?);
         hub::attention::retire(context.store()?, clock, &context.attention()?)?;
-Ok(Imported { report, subscribed })
+        Ok(Imported { report, subscribed })
     }
 }
 

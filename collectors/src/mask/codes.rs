@@ -58,8 +58,10 @@ pub fn at_start(text: &str) -> Vec<String> {
 fn reach(text: &str, cue: Cue, at: &Range<usize>, title: &str, signing_in: bool) -> Option<Reach> {
     let (lead, word) = (around(text, &(at.start..at.start), 32, 0), &text[at.clone()]);
     if cue != Cue::CodeWord {
-        return (lead.ends_with(" to ") && lead.contains(char::is_numeric))
-            .then_some(Reach::Beside);
+        return (cue.is_of_signing_in()
+            && lead.ends_with(" to ")
+            && lead.contains(char::is_numeric))
+        .then_some(Reach::Beside);
     }
     // Romance and Slavic languages put the qualifier after the noun.
     let tail = around(text, &(at.end..at.end), 0, 32);

@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::wording::{Cue, Cues};
+use super::wording::Cues;
 
 const HIDDEN_LINK: &str = "[sign-in link hidden]";
 /// In an address, these give it away without any words around it.
-const GIVEAWAYS: &str = "login|log-in|signin|sign-in|sign_in|magic|/auth|verif|reset|token|otp|activat|confirm_|confirm-email|/confirm/|/confirm?";
+const GIVEAWAYS: &str = "login|log-in|signin|sign-in|sign_in|magic|/auth|auth=|verif|reset|token|otp|activat|confirm_|confirm-email|/confirm/|/confirm?";
 /// A call's address holds its passcode, and the owner needs it.
 const CALLS: &str = "zoom.us/j/|zoom.us/w/|teams.microsoft.com/l/|meet.google.com/|webex.com/";
 
@@ -27,7 +27,8 @@ pub fn hide(text: &mut String, cues: &Cues, announced: bool) {
             .expect("the pattern is valid")
     });
     // Most mail has nothing that makes a link suspect, and taking each link apart is slow.
-    if !announced && cues.0.iter().all(|(cue, _)| *cue == Cue::CodeWord) && !HINTS.is_match(text) {
+    if !announced && !cues.0.iter().any(|(cue, _)| cue.is_of_signing_in()) && !HINTS.is_match(text)
+    {
         return;
     }
     let hidden = LINK.replace_all(text, |link: &Captures<'_>| {
@@ -41,7 +42,7 @@ pub fn hide(text: &mut String, cues: &Cues, announced: bool) {
             cues.0[first..]
                 .iter()
                 .take_while(|(_, range)| range.start < whole.end() + 100)
-                .any(|(cue, _)| *cue != Cue::CodeWord)
+                .any(|(cue, _)| cue.is_of_signing_in())
         };
         let is_secret = if has_token {
             announced || names(GIVEAWAYS) || is_near_cue()

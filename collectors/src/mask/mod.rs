@@ -20,7 +20,13 @@ pub fn secrets(title: &mut String, body: &mut Body) {
         .any(|cues| cues.has(Cue::SigningIn) || cues.has(Cue::SecretLink));
     let mut found = codes::find(title, &in_title, title, signing_in);
     found.extend(codes::find(&body.text, &in_text, title, signing_in));
-    if codes::is_announced_by(title, &in_title, signing_in) {
+    // "Type this into the window: QX4M-7TRD. It works once."
+    let is_unnamed = found.is_empty()
+        && signing_in
+        && in_text.has(Cue::Fleeting)
+        && body.text.len() < 600
+        && !body.text.contains("://");
+    if is_unnamed || codes::is_announced_by(title, &in_title, signing_in) {
         found.extend(codes::at_start(&body.text));
     }
     found.sort_by_key(|code| (std::cmp::Reverse(code.len()), code.clone()));
@@ -29,9 +35,14 @@ pub fn secrets(title: &mut String, body: &mut Body) {
     // A mail that is about signing in has no link that is safe to show.
     let all_links =
         in_title.has(Cue::SigningIn) || in_title.has(Cue::SecretLink) || !found.is_empty();
+    let body_is_short = body.text.len() < 1000;
     let all_buttons = all_links || in_text.has(Cue::SecretLink);
     links::hide(title, &in_title, all_links);
-    links::hide(&mut body.text, &in_text, all_links);
+    links::hide(
+        &mut body.text,
+        &in_text,
+        all_links || (in_text.has(Cue::SecretLink) && body_is_short),
+    );
     for link in &mut body.links {
         let announced = all_buttons || Cues::find(&link.label).has(Cue::SigningIn);
         links::hide(&mut link.url, &Cues::default(), announced);

@@ -16,7 +16,12 @@ const SIGNING_IN: &str = "sign in|sign-in|signin|signing in|signing up|log in|lo
 const SECRET_LINK: &str = "magic link|secure link|login link|sign-in link|sign in link|link expires|link will expire|\
     link is valid|reset your password|reset password|password reset|set password|set your password|new password|\
     activate your account|verify your email|verify email|access your account|passwort zurücksetzen|neues passwort|\
-    anmeldelink|réinitialiser|lien de connexion|restablecer";
+    anmeldelink|réinitialiser|lien de connexion|restablecer|signs you in|logs you in|sign me in|log me in|\
+    anyone with this link|anyone with the link|link is personal|personal link|link is unique|unique to you|link works once|\
+    review and sign|signature requested|meldet sie an|persönlicher link|lien personnel|vous connecte|enlace personal";
+/// Only what is used once says these.
+const FLEETING: &str = "works once|only once|single use|single-use|within 5 minutes|within 10 minutes|within 15 minutes|\
+    for 5 minutes|for 10 minutes|for 15 minutes|five minutes|ten minutes|fifteen minutes|never ask you for";
 
 /// The lists below are matched, folded, against the starts of words.
 ///
@@ -36,7 +41,7 @@ pub static YOURS: LazyLock<Phrases> = LazyLock::new(|| {
 pub static PLACES: LazyLock<Phrases> = LazyLock::new(|| {
     Phrases::new(
         "door|gate|lock |locker|lockbox|keybox|key box|key safe|alarm|wifi|wi fi|building|garage|tur |\
-    turcode|haustur|schlussel|porte |immeuble|digicode|puerta|portal |meeting|zoom|webinar|teams|webex|dial in",
+    turcode|haustur|schlussel|porte |immeuble|digicode|puerta|del portal|meeting|zoom|webinar|teams|webex|dial in",
     )
 });
 /// Near a code with no qualifier, or just before a number, these make it something else.
@@ -71,11 +76,22 @@ pub enum Cue {
     CodeWord,
     SigningIn,
     SecretLink,
+    Fleeting,
+}
+
+impl Cue {
+    pub fn is_of_signing_in(self) -> bool {
+        matches!(self, Self::SigningIn | Self::SecretLink)
+    }
 }
 
 static FINDER: LazyLock<(AhoCorasick, Vec<Cue>)> = LazyLock::new(|| {
-    let lists =
-        [(CODE_WORDS, Cue::CodeWord), (SIGNING_IN, Cue::SigningIn), (SECRET_LINK, Cue::SecretLink)];
+    let lists = [
+        (CODE_WORDS, Cue::CodeWord),
+        (FLEETING, Cue::Fleeting),
+        (SIGNING_IN, Cue::SigningIn),
+        (SECRET_LINK, Cue::SecretLink),
+    ];
     let (phrases, cues): (Vec<_>, Vec<_>) = lists
         .into_iter()
         .flat_map(|(list, cue)| list.split('|').map(move |phrase| (phrase, cue)))

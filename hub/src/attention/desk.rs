@@ -1,20 +1,28 @@
 //! The threads that are judged, read and laid out side by side.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 
 use super::WINDOW;
-use super::owner::Owner;
-use super::wording::Text;
+use super::owner::{Owner, name_words};
+use super::wording::{Cue, Text};
 use crate::mail::{self, Mail, Origin, Person};
 use crate::store::{Arrival, Places, Store};
 use crate::{Clock, Key, Kind, Result, Signal, label, quotes};
 
 /// Of a longer thread, only the end is read.
 const MOST_READ: usize = 25;
+
+/// The names of mailboxes that stand for a firm.
+const COUNTERS: &str = "info hello service services support help care team mail contact kontakt contacto office admin \
+    account accounts book booking bookings reservations stay tickets boxoffice order orders shop store sales login \
+    security verify auth invoice invoices bills statements payments renewals notices members appointments reminders \
+    shipping tracking delivery docs sign welcome customerservice rechnung buchung versand termine sicherheit \
+    compta facture factures commande reservas pedidos facturas";
 
 /// One mail of a thread.
 pub struct Letter {
@@ -49,6 +57,8 @@ pub struct Desk<'a> {
     pub threads: BTreeMap<Key, Thread>,
     /// How many mails are recent or still watched.
     pub checked: usize,
+    /// In how many threads each keyword is.
+    spread: OnceCell<HashMap<String, usize>>,
 }
 
 /// Senders' clocks run a little fast.
@@ -102,13 +112,27 @@ impl<'a> Desk<'a> {
         let mut letters: Vec<_> =
             threads.values_mut().flat_map(|thread| &mut thread.letters).collect();
         letters.par_iter_mut().for_each(|letter| letter.read());
-        Ok(Self { store, clock, owner, threads, checked: current.len() })
+        Ok(Self { store, clock, owner, threads, checked: current.len(), spread: OnceCell::new() })
     }
 
     /// The mail of other threads that was written after `letter`.
     pub fn later_elsewhere(&self, letter: &Letter) -> impl Iterator<Item = &Letter> {
         let (document, date) = (letter.signal.document, letter.date);
         self.letters().filter(move |other| other.date >= date && other.signal.document != document)
+    }
+
+    /// Whether so few threads have a keyword that two with it may be about one matter.
+    pub fn is_rare(&self, keyword: &str) -> bool {
+        let spread = self.spread.get_or_init(|| {
+            let mut spread = HashMap::new();
+            for thread in self.threads.values() {
+                let words: BTreeSet<&str> =
+                    thread.letters.iter().flat_map(|letter| letter.text.keywords()).collect();
+                words.into_iter().for_each(|word| *spread.entry(word.to_owned()).or_default() += 1);
+            }
+            spread
+        });
+        spread.get(keyword).is_none_or(|threads| *threads <= 3 + self.threads.len() / 100)
     }
 
     pub fn letters(&self) -> impl Iterator<Item = &Letter> {
@@ -158,9 +182,35 @@ impl Letter {
         if self.mail.origin != Origin::Bounce {
             self.typed = quotes::typed(&self.typed);
         }
+        let forwarded = [
+            "Forwarded message",
+            "Begin forwarded message",
+            "Weitergeleitete Nachricht",
+            "Message transféré",
+            "Mensaje reenviado",
+        ];
+        let start = forwarded.iter().filter_map(|mark| self.typed.find(mark)).min();
+        // What was forwarded counts only if the note above it hands it over.
+        if let Some(start) =
+            start.filter(|&start| !hands_over(&Text::read("", &self.typed[..start], self.day)))
+        {
+            self.typed.truncate(start);
+        }
+        if self.is_personal() {
+            self.typed = without_signature(&self.typed, &self.from);
+        }
         // A reply's subject is what somebody else wrote.
         let subject = if self.is_reply() { "" } else { &self.signal.title };
         self.text = Text::read(subject, &self.typed, self.day);
+    }
+
+    /// Whether a person wrote it from a mailbox of their own, and not a firm from its counter.
+    pub fn is_personal(&self) -> bool {
+        let mailbox = self.from.address.split('@').next().unwrap_or_default();
+        let is_counter = mailbox
+            .split(['-', '_', '.', '+'])
+            .any(|word| COUNTERS.split_whitespace().any(|counter| counter == word));
+        matches!(self.mail.origin, Origin::Person | Origin::Discussion) && !is_counter
     }
 
     pub fn is_reply(&self) -> bool {
@@ -186,4 +236,34 @@ impl Letter {
     pub fn last_day(&self) -> Option<Date> {
         self.text.days().map(|named| named.day).max().filter(|day| *day >= self.day)
     }
+}
+
+/// Few people mark their signature. It starts at the line that starts with their whole name.
+fn without_signature(typed: &str, author: &Person) -> String {
+    let name = name_words(&author.name);
+    let is_signature = |line: &str| {
+        let words = name_words(&line[..line.floor_char_boundary(40)]);
+        let opens_with_name = line
+            .split([' ', ','])
+            .next()
+            .is_some_and(|first| !name_words(first).is_disjoint(&name));
+        opens_with_name
+            && name.intersection(&words).count() > 1
+            && line.len() < 80
+            && !line.ends_with(['.', '?', ':'])
+    };
+    let mut lines = typed.trim().lines();
+    let first = lines.next();
+    first
+        .into_iter()
+        .chain(lines.take_while(|line| !is_signature(line.trim())))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn hands_over(note: &Text) -> bool {
+    let is_plain = [Cue::Social, Cue::NoAnswer, Cue::Courtesy, Cue::Intent]
+        .into_iter()
+        .all(|cue| note.with(cue).is_none());
+    is_plain && note.sentences.len() < 4
 }

@@ -95,6 +95,7 @@ fn item(finding: &Finding<'_>, thread: &Thread, settings: &Settings) -> Item {
         Reason::Deadline => format!("{who} needs you to act"),
         Reason::Signature => format!("{who} needs your signature"),
         Reason::Promise => format!("You promised {who}"),
+        Reason::Reminder => "A note to yourself".to_owned(),
         Reason::Waiting => format!("No answer from {who}"),
         _ => format!("{who} asked you for something"),
     };

@@ -10,18 +10,23 @@ use crate::mail::Origin;
 pub const BY_NAME: &str = "It calls you by name";
 pub const PLAIN: i32 = 30;
 pub const HINTED: i32 = 22;
-const FAINT: i32 = 12;
+const FAINT: i32 = 15;
 
 /// How plainly a sentence asks for something.
 pub fn strength(sentence: &Sentence) -> i32 {
-    let is_real =
-        sentence.has(Cue::Question) || sentence.has(Cue::You) || !sentence.days.is_empty();
+    let has_day = !sentence.days.is_empty();
     match sentence.is_question() {
-        _ if sentence.has(Cue::Courtesy) && sentence.days.is_empty() => 0,
+        _ if sentence.has(Cue::Courtesy)
+            && !sentence.days.iter().any(|named| named.is_deadline) =>
+        {
+            0
+        }
         _ if sentence.states(Cue::NoAnswer) => 0,
         _ if sentence.has(Cue::Request) => PLAIN,
-        true if is_real => PLAIN,
+        true if sentence.has(Cue::Rhetoric) && !has_day => 0,
+        true if sentence.has(Cue::Question) || has_day => PLAIN,
         _ if sentence.has(Cue::Need) || sentence.has(Cue::Chaser) => HINTED,
+        true if sentence.has(Cue::You) => HINTED,
         true => FAINT,
         false => 0,
     }
@@ -37,11 +42,21 @@ pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Finding
     let (text, seat) = (&letter.text, audience::seat(letter, &desk.owner));
     let spoken = audience::sentences(letter, &desk.owner);
     let meant = |whom: Spoken| spoken.iter().filter(move |one| one.1 == whom).map(|one| one.0);
-    let is_machine = matches!(letter.mail.origin, Origin::Automated | Origin::Bulk);
+    let is_counter = !letter.is_personal()
+        && text.with(Cue::Me).is_none()
+        && !(sender.is_known && letter.is_reply());
+    let is_machine = is_counter || matches!(letter.mail.origin, Origin::Automated | Origin::Bulk);
+    let charges = |sentence: &&Sentence| {
+        sentence.has(Cue::You) && !sentence.states(Cue::NoAnswer) && !sentence.has(Cue::Social)
+            || sentence.days.iter().any(|named| named.is_deadline)
+    };
     // Machines greet by name too, so there it takes a mention.
     let is_called =
         !is_machine || meant(Spoken::ToOwner).any(|sentence| sentence.text.contains('@'));
     let by_name = plainest(meant(Spoken::ToOwner))
+        .or(meant(Spoken::ToOwner)
+            .find(charges)
+            .filter(|_| seat != Seat::SmallGroup && text.stating(Cue::NoAnswer).is_none()))
         .filter(|_| is_called && (seat != Seat::Alone || is_machine));
     let body_first = || {
         let meant = spoken
@@ -70,9 +85,9 @@ pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Finding
         Seat::Crowd => finding.add(-15, "It is to a list or to many"),
     }
     finding.add_if(sender.is_known && !is_machine, 8, "You know its sender");
-    match ask.map_or(0, strength) {
+    match ask.map_or(0, |ask| strength(ask).max(if by_name.is_some() { FAINT } else { 0 })) {
         0 => finding.add(0, "It asks for nothing in so many words"),
-        FAINT => finding.add(FAINT, "It has a question, which may be rhetorical"),
+        FAINT => finding.add(FAINT, "It may be asking for something"),
         HINTED => finding.add(HINTED, "Its sender needs something"),
         points => finding.add(points, "It asks for something"),
     }
@@ -88,6 +103,37 @@ pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Finding
         4,
         "It says what happens otherwise",
     );
+    let is_ahead = letter
+        .last_day()
+        .is_some_and(|day| day >= desk.clock.today() && desk.clock.days_until(day) < 15);
+    let is_unprompted = !letter.is_reply()
+        || desk.threads[&letter.signal.document]
+            .letters
+            .iter()
+            .rfind(|own| own.own && own.date <= letter.date)
+            .is_none_or(|own| plainest(own.text.sentences.iter()).is_none());
+    let is_own_affair = text.with(Cue::Promise).is_some() || text.with(Cue::Answer).is_some();
+    finding.add_if(
+        is_personal && is_ahead && is_unprompted && !is_own_affair,
+        6,
+        "A person wrote to you about one of the next days",
+    );
+    finding.add_if(
+        is_own_affair
+            && ask.is_none_or(|ask| {
+                !ask.is_question() && text.with(Cue::Answer).is_some() && !letter.is_reply()
+            }),
+        -14,
+        "Its sender answers or promises something",
+    );
+    let is_holding =
+        letter.is_reply() && text.with(Cue::Holding).or(text.with(Cue::Away)).is_some();
+    finding.add_if(
+        is_holding && !ask.is_some_and(Sentence::is_question) && !is_unprompted,
+        -30,
+        "It only says that an answer will come",
+    );
+    finding.add_if(text.count(Cue::Away) > 1, -40, "It is an absence note");
     let is_plain = ask.is_some_and(|ask| strength(ask) == PLAIN);
     finding.add_if(
         !is_plain && text.with(Cue::Social).is_some(),
@@ -96,7 +142,7 @@ pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Finding
     );
     finding.add_if(
         text.stating(Cue::NoAnswer).is_some() && by_name.is_none(),
-        if is_plain { -15 } else { -30 },
+        if ask.is_some_and(|ask| strength(ask) >= HINTED) { -15 } else { -30 },
         "It says that no answer is needed",
     );
     finding.add_if(

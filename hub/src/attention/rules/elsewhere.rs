@@ -17,7 +17,7 @@ fn shared_words(desk: &Desk<'_>, one: &Letter, other: &Letter) -> usize {
     let (these, those) = (one.text.keywords(), other.text.keywords());
     these
         .intersection(&those)
-        .filter(|word| !names.iter().any(|name| name.starts_with(**word)))
+        .filter(|word| desk.is_rare(word) && !names.iter().any(|name| name.starts_with(**word)))
         .count()
 }
 
@@ -40,8 +40,10 @@ pub fn answer<'a>(desk: &'a Desk<'_>, asked: &Letter) -> Option<&'a Letter> {
         let (is_asked, says_so) =
             (asked.is_for(&other.from), other.text.with(Cue::Answer).is_some());
         has_same_topic(asked, other)
-            || shared_words(desk, asked, other) + usize::from(is_asked) + 2 * usize::from(says_so)
-                >= 3
+            || shared_words(desk, asked, other)
+                + usize::from(is_asked && other.mail.origin == Origin::Person)
+                + usize::from(says_so)
+                >= 2
     })
 }
 
@@ -51,7 +53,7 @@ pub fn follow_up<'a>(desk: &'a Desk<'_>, letter: &Letter, person: &Person) -> Op
         other.own
             && other.is_for(person)
             && (has_same_topic(letter, other)
-                || shared_words(desk, letter, other) + other.mail.attachments.len().min(1) >= 2)
+                || shared_words(desk, letter, other) + other.mail.attachments.len().min(1) >= 3)
     })
 }
 
@@ -79,6 +81,6 @@ pub fn confirmation<'a>(desk: &'a Desk<'_>, notice: &Letter) -> Option<&'a Lette
     desk.later_elsewhere(notice).find(|other| {
         other.from.address == notice.from.address
             && other.text.stating(Cue::Resolved).is_some()
-            && shared_words(desk, notice, other) >= 2
+            && (has_same_topic(notice, other) || shared_words(desk, notice, other) >= 2)
     })
 }

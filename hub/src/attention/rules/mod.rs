@@ -38,6 +38,7 @@ pub fn findings<'a>(desk: &'a Desk<'_>, thread: &'a [Letter]) -> Result<Vec<Find
         }
     }
     all.extend(own::promise(desk, thread));
+    all.extend(own::note_to_self(desk, thread));
     all.extend(own::waiting(desk, thread));
     for finding in &mut all {
         if let Some(why) = finding.letter.closed {
@@ -66,11 +67,37 @@ fn of_letter<'a>(
     Ok(findings)
 }
 
+fn is_about_money(letter: &Letter) -> bool {
+    [Cue::Bill, Cue::Overdue, Cue::FailedPayment]
+        .into_iter()
+        .any(|cue| letter.text.with(cue).is_some())
+}
+
+/// A brief word after one's own mail that neither asks nor adds anything mostly takes it back.
+fn is_afterword(letter: &Letter) -> bool {
+    let goes_on = [
+        Cue::Addendum,
+        Cue::Chaser,
+        Cue::Duty,
+        Cue::Lacking,
+        Cue::Overdue,
+        Cue::Bill,
+        Cue::ChangedPlan,
+        Cue::Consequence,
+    ];
+    letter.typed.len() < 300
+        && asks::plainest(letter.text.body().iter()).is_none()
+        && letter.mail.attachments.is_empty()
+        && goes_on.into_iter().all(|cue| letter.text.with(cue).is_none())
+        && letter.last_day().is_none_or(|day| day == letter.day)
+}
+
 fn weigh_replies(desk: &Desk<'_>, finding: &mut Finding<'_>, later: &[Letter]) {
     let letter = finding.letter;
-    let is_shared = audience::seat(letter, &desk.owner) != Seat::Alone;
+    let is_shared =
+        letter.recipients().count() > 1 || audience::seat(letter, &desk.owner) != Seat::Alone;
     let is_by_name = finding.evidence.iter().any(|one| one.says == asks::BY_NAME);
-    let is_money = matches!(finding.reason, Reason::Bill | Reason::FailedPayment);
+    let is_money = is_about_money(letter);
     for reply in later
         .iter()
         .filter(|reply| !matches!(reply.mail.origin, Origin::AutoReply | Origin::Response))
@@ -91,6 +118,8 @@ fn weigh_replies(desk: &Desk<'_>, finding: &mut Finding<'_>, later: &[Letter]) {
             return finding.close(format!("{who} answered it"));
         } else if is_sender && asks_again {
             return finding.add(5, format!("{who} has asked again"));
+        } else if is_sender && is_afterword(reply) && finding.reason != Reason::ChangedPlan {
+            return finding.add(-40, format!("A later word from {who} asks for nothing"));
         }
     }
 }
@@ -122,16 +151,7 @@ fn weigh_other_threads(desk: &Desk<'_>, finding: &mut Finding<'_>) {
         return;
     }
     let letter = finding.letter;
-    let receipt = || {
-        elsewhere::receipt(desk, letter).filter(|_| {
-            letter
-                .text
-                .with(Cue::Bill)
-                .or(letter.text.with(Cue::FailedPayment))
-                .or(letter.text.with(Cue::Overdue))
-                .is_some()
-        })
-    };
+    let receipt = || elsewhere::receipt(desk, letter).filter(|_| is_about_money(letter));
     let settled = receipt()
         .or_else(|| elsewhere::follow_up(desk, letter, &letter.from))
         .or_else(|| elsewhere::confirmation(desk, letter));

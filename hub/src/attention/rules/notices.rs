@@ -5,12 +5,11 @@ use super::sender::Sender;
 use crate::attention::desk::{Desk, Letter};
 use crate::attention::finding::{Finding, Reason};
 use crate::attention::wording::{Cue, Sentence};
-use crate::mail::Origin;
 
 pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Vec<Finding<'a>> {
     let seat = audience::seat(letter, &desk.owner);
-    let is_for_others =
-        audience::sentences(letter, &desk.owner).iter().any(|one| one.1 == Spoken::ToAnother);
+    let spoken = audience::sentences(letter, &desk.owner);
+    let is_for_others = spoken.iter().any(|one| one.1 == Spoken::ToAnother);
     let is_for_each = letter.text.with(Cue::Everyone).is_some();
     let mut findings: Vec<Finding<'_>> = [failed_payment, changed_plan, bill, signature, deadline]
         .iter()
@@ -27,23 +26,27 @@ pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Vec<Fin
                 "It is a newsletter",
             ),
             Seat::SmallGroup if !is_for_others => {}
+            _ if spoken.iter().any(|one| {
+                one.1 == Spoken::ToOwner
+                    && finding.quote.is_some_and(|quote| std::ptr::eq(quote, one.0))
+            }) =>
+            {
+                finding.add(10, super::asks::BY_NAME)
+            }
             Seat::Crowd if is_for_each => finding.add(0, "It is to each member of a group"),
             Seat::Crowd if is_soon => finding.add(-10, "It is to a list or to many"),
             _ => finding.add(-35, "It is not to you in particular"),
         }
-        let is_chat = letter.mail.origin == Origin::Person
-            && letter.text.with(Cue::Me).is_some()
-            && sender.is_known;
+        let is_chat =
+            letter.is_personal() && letter.text.with(Cue::Me).is_some() && sender.is_known;
         finding.add_if(
             is_chat && finding.reason == Reason::Deadline,
             -10,
             "It is a personal mail, not a notice",
         );
-        finding.add_if(
-            letter.text.with(Cue::SignIn).is_some() && finding.reason == Reason::Deadline,
-            -30,
-            "It is about signing in",
-        );
+        let is_distant = finding.reason == Reason::Deadline
+            && finding.due.is_some_and(|due| desk.clock.days_until(due) > 45);
+        finding.add_if(is_distant, -25, "Its day is months away");
     }
     findings
 }
@@ -58,31 +61,49 @@ fn calm(finding: &mut Finding<'_>, points: i32) {
 }
 
 fn failed_payment(letter: &Letter) -> Option<Finding<'_>> {
-    let says = |sentence: &&Sentence| sentence.states(Cue::FailedPayment);
+    let text = &letter.text;
     let mut finding =
-        Finding::new(Reason::FailedPayment, letter, Some(letter.text.sentences.iter().find(says)?));
+        Finding::new(Reason::FailedPayment, letter, Some(text.stating(Cue::FailedPayment)?));
     finding.add(85, "A payment failed");
+    finding.add_if(
+        text.with(Cue::You).is_none() && text.amounts().is_empty(),
+        -40,
+        "It names neither you nor a sum",
+    );
     calm(&mut finding, -40);
     Some(finding)
 }
 
 fn changed_plan(letter: &Letter) -> Option<Finding<'_>> {
     let text = &letter.text;
+    let said = text.stating(Cue::ChangedPlan);
     let mut finding =
-        Finding::new(Reason::ChangedPlan, letter, Some(text.stating(Cue::ChangedPlan)?));
-    finding.add(35, "Something is changed or cancelled");
+        Finding::new(Reason::ChangedPlan, letter, Some(said.or(text.stating(Cue::Shift))?));
+    match said {
+        Some(_) => finding.add(35, "Something is changed or cancelled"),
+        None => finding.add(17, "Something may have changed"),
+    }
     finding.add_if(
         text.with(Cue::Booking).is_some(),
-        25,
+        20,
         "It is about a booking or an appointment",
     );
     finding.add_if(letter.last_day().is_some(), 12, "It names a day");
+    finding.add_if(text.times() > 0, 6 * text.times().min(2) as i32, "It names a time");
+    finding.add_if(text.with(Cue::Apology).is_some(), 10, "It apologises, or gives a cause");
+    finding.add_if(
+        !letter.is_personal()
+            && text.stating(Cue::NoAnswer).is_some()
+            && text.with(Cue::Apology).is_none(),
+        -25,
+        "It was your own wish, or changes nothing for you",
+    );
     Some(finding)
 }
 
 fn bill(letter: &Letter) -> Option<Finding<'_>> {
     let text = &letter.text;
-    let overdue = text.stating(Cue::Overdue);
+    let overdue = text.stating(Cue::Overdue).filter(|_| !text.amounts().contains("0"));
     let mut finding = Finding::new(Reason::Bill, letter, Some(overdue.or(text.with(Cue::Bill))?));
     finding.add(
         if overdue.is_some() { 48 } else { 32 },
@@ -109,11 +130,18 @@ fn signature(letter: &Letter) -> Option<Finding<'_>> {
 fn deadline(letter: &Letter) -> Option<Finding<'_>> {
     let text = &letter.text;
     let duties = || text.sentences.iter().filter(|sentence| sentence.states(Cue::Duty));
+    let sets_day = |sentence: &&Sentence| {
+        !letter.is_personal()
+            && sentence.days.iter().any(|named| named.is_deadline)
+            && !sentence.has(Cue::Condition)
+    };
     let duty = duties().find(|sentence| !sentence.days.is_empty()).or(duties().next());
+    let dated = text.body().iter().find(sets_day);
     let (lacking, consequence) = (text.with(Cue::Lacking), text.with(Cue::Consequence));
     let mut finding =
-        Finding::new(Reason::Deadline, letter, Some(duty.or(lacking).or(consequence)?));
+        Finding::new(Reason::Deadline, letter, Some(duty.or(dated).or(lacking).or(consequence)?));
     finding.add_if(duty.is_some(), 30, "It gives you something to do");
+    finding.add_if(duty.is_none() && dated.is_some(), 12, "It may give you something to do");
     finding.add_if(lacking.is_some(), 18, "Something is still missing");
     finding.add_if(consequence.is_some(), 18, "It says what happens otherwise");
     finding.add_if(finding.due.is_some(), 14, "It names a day");
@@ -123,11 +151,16 @@ fn deadline(letter: &Letter) -> Option<Finding<'_>> {
         "It sets a deadline",
     );
     finding.add_if(
-        lacking.is_none() && text.stating(Cue::Automatic).is_some(),
+        lacking.or(consequence.filter(|_| duty.is_some())).is_none()
+            && text.stating(Cue::Automatic).is_some(),
         -30,
         "It happens automatically",
     );
-    finding.add_if(lacking.is_none() && text.stating(Cue::Paid).is_some(), -15, "It is paid");
+    finding.add_if(
+        lacking.or(consequence).is_none() && text.stating(Cue::Paid).is_some(),
+        -15,
+        "It is paid",
+    );
     calm(&mut finding, -35);
     Some(finding)
 }

@@ -17,7 +17,8 @@ const LONGEST_HOLDING: usize = 500;
 /// Whether a reply leaves the question where it was.
 fn is_no_answer(reply: &Letter) -> bool {
     let is_short = reply.typed.len() < LONGEST_HOLDING || reply.mail.origin != Origin::Person;
-    reply.mail.origin == Origin::AutoReply || (is_short && reply.text.with(Cue::Holding).is_some())
+    reply.mail.origin == Origin::AutoReply
+        || (is_short && reply.text.with(Cue::Holding).or(reply.text.with(Cue::Away)).is_some())
 }
 
 pub fn waiting<'a>(desk: &Desk<'_>, thread: &'a [Letter]) -> Option<Finding<'a>> {
@@ -44,12 +45,24 @@ pub fn waiting<'a>(desk: &Desk<'_>, thread: &'a [Letter]) -> Option<Finding<'a>>
         -30,
         "You said that no answer is needed",
     );
+    let is_instruction =
+        letter.text.with(Cue::Greeting).or(letter.text.with(Cue::Everyone)).is_some()
+            && !finding.quote.is_some_and(|ask| ask.is_question() && ask.has(Cue::You));
+    finding.add_if(is_instruction, -25, "It is to a whole group");
+    finding.add_if(
+        points < super::asks::HINTED && letter.text.with(Cue::Social).is_some(),
+        -8,
+        "It thanks, greets or shares",
+    );
     for reply in later {
-        let is_instant = letter.date.duration_until(reply.date).as_mins() < 5
-            && reply.mail.origin != Origin::Person;
+        let is_instant =
+            letter.date.duration_until(reply.date).as_mins() < 5 && !reply.is_personal();
         match reply.own {
             true if reply.text.stating(Cue::Resolved).is_some() => {
                 finding.close("You took it back")
+            }
+            true if later.iter().all(|one| one.own) && super::is_afterword(reply) => {
+                finding.add(-30, "Your later word asks for nothing")
             }
             true => {}
             false if reply.mail.origin == Origin::Bounce => finding.close("It was not delivered"),
@@ -71,9 +84,21 @@ pub fn promise<'a>(desk: &Desk<'_>, thread: &'a [Letter]) -> Option<Finding<'a>>
     let promised = |letter: &'a Letter| -> Option<(&'a Sentence, _)> {
         let body = letter.text.body();
         let coming = |sentence: &Sentence| {
-            sentence.days.iter().map(|named| named.day).filter(|day| *day >= letter.day).max()
+            sentence
+                .days
+                .iter()
+                .filter(|named| named.day >= letter.day)
+                .max_by_key(|named| (named.is_deadline, named.day))
+                .map(|named| named.day)
         };
-        let promises = || (0..body.len()).filter(|&at| body[at].states(Cue::Promise));
+        let promises = || {
+            (0..body.len()).filter(|&at| {
+                body[at].states(Cue::Promise)
+                    || (body[at].states(Cue::Intent)
+                        && body[at].days.iter().any(|named| named.is_deadline)
+                        && !body[at].has(Cue::Away))
+            })
+        };
         // The day may be in the sentence before: "I'm back on Monday. You'll have it then."
         let beside = |at: usize| Some((&body[at], coming(&body[at.checked_sub(1)?])?));
         promises()
@@ -97,6 +122,22 @@ pub fn promise<'a>(desk: &Desk<'_>, thread: &'a [Letter]) -> Option<Finding<'a>>
             || (reply.day >= due && reply.text.with(Cue::Social).is_some())
     }) {
         finding.close("Their reply closes it");
+    }
+    Some(finding)
+}
+
+/// People mail themselves what they must not forget.
+pub fn note_to_self<'a>(desk: &Desk<'_>, thread: &'a [Letter]) -> Option<Finding<'a>> {
+    let [letter] = thread else { return None };
+    let is_to_self =
+        letter.own && !letter.mail.to.is_empty() && letter.recipients().all(|to| desk.owner.is(to));
+    let dated = letter.text.sentences.iter().find(|sentence| !sentence.days.is_empty());
+    let mut finding = Finding::new(Reason::Reminder, letter, dated);
+    let due = finding.due.filter(|_| is_to_self && letter.typed.len() < LONGEST_HOLDING)?;
+    finding.opens = desk.clock.start_of(due.saturating_sub(1.day())).max(letter.date);
+    finding.add(60, "It is a note to yourself that names a day");
+    if due < desk.clock.today() {
+        finding.close("Its day is over");
     }
     Some(finding)
 }

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::attention::desk::{Desk, Letter};
-use crate::attention::finding::Finding;
+use crate::attention::finding::{Finding, Reason};
 use crate::attention::owner::name_words;
 use crate::attention::wording::Cue;
 use crate::mail::{Origin, Person};
@@ -15,6 +15,9 @@ const DISGUISES: [&str; 12] = [
     "verif", "secur", "sicher", "login", "account", "support", "update", "confirm", "alert",
     "quota", "-pay", "status",
 ];
+
+/// How the mailboxes that send newsletters and offers start.
+const CAMPAIGNS: &str = "news offer offre ofert angebot promo deal marketing editor digest weekly daily letter lettre boletin events give donat";
 
 pub struct Sender {
     /// The owner has written to them, or they are at the owner's own firm.
@@ -55,7 +58,27 @@ impl Sender {
     /// Takes points from what sellers and forgers write.
     pub fn doubt(&self, desk: &Desk<'_>, finding: &mut Finding<'_>) {
         let (letter, text) = (finding.letter, &finding.letter.text);
-        let count = |cue| text.count(cue).min(3) as i32;
+        // A seller's follow-up gives nothing away that their first mail did.
+        let thread = &desk.threads[&letter.signal.document].letters;
+        let earlier =
+            || thread.iter().filter(|one| one.from == letter.from && one.date <= letter.date);
+        let count = |cue| earlier().map(|one| one.text.count(cue)).sum::<usize>().min(3) as i32;
+        let is_brief = letter.last_day().is_none_or(|day| day == letter.day);
+        finding.add_if(
+            text.with(Cue::SignIn).is_some()
+                && is_brief
+                && finding.reason != Reason::Signature
+                && finding.reason != Reason::FailedPayment,
+            -35,
+            "It is about signing in",
+        );
+        let mailbox = letter.from.address.split('@').next().unwrap_or_default();
+        finding.add_if(
+            CAMPAIGNS.split_whitespace().any(|name| mailbox.starts_with(name))
+                && letter.mail.origin == Origin::Bulk,
+            -30,
+            "It comes from a campaign's address",
+        );
         // Lists break the sender's signature, so there a failed check means little.
         finding.add_if(
             letter.mail.suspect && letter.mail.origin != Origin::Discussion,
@@ -63,7 +86,11 @@ impl Sender {
             "Your mail server took it for forged or for spam",
         );
         if letter.mail.origin != Origin::Person || !self.is_known {
-            let each = if letter.mail.origin == Origin::Bulk { -22 } else { -12 };
+            let each = match finding.reason {
+                _ if letter.mail.origin == Origin::Bulk => -20,
+                Reason::Question | Reason::Request => -18,
+                _ => -10,
+            };
             finding.add_if(
                 count(Cue::Promotion) > 0,
                 each * count(Cue::Promotion),
@@ -73,13 +100,13 @@ impl Sender {
         if self.is_known {
             return;
         }
-        if matches!(
-            finding.reason,
-            crate::attention::Reason::Question | crate::attention::Reason::Request
-        ) {
+        if letter.mail.origin != Origin::Automated
+            && letter.mail.origin != Origin::Bulk
+            && !matches!(finding.reason, Reason::Bill | Reason::FailedPayment | Reason::Signature)
+        {
             finding.add_if(
                 count(Cue::Pitch) > 0,
-                -22 * count(Cue::Pitch),
+                -26 * count(Cue::Pitch),
                 "It reads like a stranger's sales pitch",
             );
         }

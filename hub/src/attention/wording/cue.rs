@@ -22,6 +22,8 @@ pub enum Cue {
     Question,
     /// Looks like a question or request, and asks for nothing.
     Courtesy,
+    /// Marks a question as one that may want none.
+    Rhetoric,
     /// Is put to whoever feels like it.
     Anyone,
     /// Is put to each member of a group.
@@ -35,6 +37,16 @@ pub enum Cue {
     /// Replies without answering.
     Holding,
     Promise,
+    /// Is a promise only with a deadline.
+    Intent,
+    /// An absence note.
+    Away,
+    /// Adds to the mail before it.
+    Addendum,
+    /// Greets a whole group.
+    Greeting,
+    /// A line after which there is only a signature.
+    Farewell,
     Bill,
     Overdue,
     FailedPayment,
@@ -42,6 +54,9 @@ pub enum Cue {
     /// The money is taken without the reader doing anything.
     Automatic,
     ChangedPlan,
+    /// Hints at a changed plan.
+    Shift,
+    Apology,
     /// Something that can be booked, and so changed.
     Booking,
     /// Something that the reader has to do.

@@ -110,7 +110,7 @@ impl DateWords {
         let words: Vec<&str> = folded
             .split(|c: char| !c.is_alphanumeric() && !"./-".contains(c))
             .flat_map(|word| {
-                let is_number = word.starts_with(|c: char| c.is_ascii_digit());
+                let is_number = !word.contains(char::is_alphabetic);
                 word.split(move |c| !is_number && "./-".contains(c))
             })
             .filter(|word| !word.is_empty())

@@ -48,8 +48,15 @@ static LANGUAGES: LazyLock<[Language; 4]> = LazyLock::new(|| {
 });
 
 /// Each that has at least half as many of its small words in the text as the likeliest.
-fn languages(sentences: &[Sentence]) -> Vec<&'static Language> {
-    let words = || sentences.iter().flat_map(|sentence| sentence.words.split(' ')).take(150);
+fn languages(sentences: &[Sentence], subject: &str) -> Vec<&'static Language> {
+    let subject = phrases::words(subject);
+    let words = || {
+        sentences
+            .iter()
+            .flat_map(|sentence| sentence.words.split(' '))
+            .take(150)
+            .chain(subject.split(' '))
+    };
     let count =
         |language: &Language| words().filter(|word| language.common.contains(*word)).count();
     let counts = LANGUAGES.each_ref().map(count);
@@ -61,15 +68,23 @@ fn languages(sentences: &[Sentence]) -> Vec<&'static Language> {
 pub struct Sentence {
     pub text: String,
     words: String,
+    opens_paragraph: bool,
     has: Cues,
     states: Cues,
     pub days: Vec<Named>,
 }
 
 impl Sentence {
-    fn new(text: String) -> Self {
+    fn new(text: String, opens_paragraph: bool) -> Self {
         let words = phrases::words(&text);
-        Self { text, words, has: Cues::default(), states: Cues::default(), days: Vec::new() }
+        Self {
+            text,
+            words,
+            opens_paragraph,
+            has: Cues::default(),
+            states: Cues::default(),
+            days: Vec::new(),
+        }
     }
 
     pub fn has(&self, cue: Cue) -> bool {
@@ -82,23 +97,30 @@ impl Sentence {
     }
 
     pub fn is_question(&self) -> bool {
-        self.text.trim_end_matches(['!', ')', '"', ' ']).ends_with(['?', '？'])
+        self.text
+            .trim_end_matches(['!', ')', ' '])
+            .trim_end_matches(|c| c == '"' && self.text.contains('@'))
+            .ends_with(['?', '？'])
     }
 
     fn note(&mut self, found: &[Found]) {
-        for Found { cue, place, .. } in found {
-            let words_between = |from: usize, to: usize| {
-                self.words.get(from..to).map(|gap| gap.matches(' ').count())
-            };
+        for Found { cue, place, first, .. } in found {
+            let gap = |from: usize, to: usize| self.words.get(from..to);
+            let is_within =
+                |gap: &str, words: usize| !gap.contains(',') && gap.matches(' ').count() < words;
             let cancels = |other: &Found| {
-                let before = words_between(other.place.end - 1, place.start);
-                let after = words_between(place.end - 1, other.place.start);
+                let (before, after) =
+                    (gap(other.place.end - 1, place.start), gap(place.end - 1, other.place.start));
                 match other.cue {
+                    _ if first.contains(&other.place.start) && other.place.end <= first.end => {
+                        false
+                    }
                     Cue::Condition => before.is_some(),
                     // "AutoPay: not enrolled".
                     Cue::Negation => {
-                        before.is_some_and(|gap| gap < 4)
-                            || (*cue == Cue::Automatic && after.is_some_and(|gap| gap < 2))
+                        before.is_some_and(|gap| is_within(gap, 3))
+                            || (*cue == Cue::Automatic
+                                && after.is_some_and(|gap| is_within(gap, 3)))
                     }
                     _ => false,
                 }
@@ -123,11 +145,36 @@ pub struct Text {
 impl Text {
     pub fn read(subject: &str, body: &str, written: Date) -> Self {
         let mut sentences = split(&body[..body.floor_char_boundary(CHARACTERS_READ)]);
+        let languages = languages(&sentences, subject);
+        let finders = || {
+            languages
+                .iter()
+                .map(|language| language.phrases.get_or_init(|| Phrases::new(&language.cues)))
+        };
+        let is_farewell = |sentence: &Sentence| {
+            let opening =
+                phrases::words(sentence.text.split([',', '.', '!']).next().unwrap_or_default());
+            sentence.opens_paragraph
+                && !sentence.is_question()
+                && sentence.text.len() < 200
+                && !sentence.text.ends_with(['.', '!'])
+                && finders().any(|finder| {
+                    finder.find(&opening).iter().any(|found| found.cue == Cue::Farewell)
+                })
+        };
+        if let Some(end) = sentences.iter().skip(2).position(is_farewell) {
+            let postscript = sentences
+                .iter()
+                .skip(end + 2)
+                .position(|one| ["PS", "P.S", "PD"].iter().any(|mark| one.text.starts_with(mark)));
+            sentences.drain(end + 2..postscript.map_or(sentences.len(), |at| end + 2 + at));
+        }
         let in_body = sentences.len();
-        sentences.extend((!subject.is_empty()).then(|| Sentence::new(text::shorten(subject, 300))));
+        sentences.extend(
+            (!subject.is_empty()).then(|| Sentence::new(text::shorten(subject, 300), true)),
+        );
         let mut phrases = BTreeSet::new();
-        for language in languages(&sentences) {
-            let finder = language.phrases.get_or_init(|| Phrases::new(&language.cues));
+        for (language, finder) in languages.iter().zip(finders()) {
             for sentence in &mut sentences {
                 let found = finder.find(&sentence.words);
                 sentence.note(&found);
@@ -170,6 +217,22 @@ impl Text {
         telling.map(|word| &word[..word.floor_char_boundary(7)]).collect()
     }
 
+    /// How many times of day it names: 9:30, 14h, 2 pm, 8 Uhr.
+    pub fn times(&self) -> usize {
+        let words = self.sentences.iter().flat_map(|sentence| sentence.text.split(' '));
+        let is_time = |word: &&str| {
+            let rest = word
+                .trim_start_matches(|c: char| c.is_ascii_digit())
+                .trim_end_matches([',', '.', ';', ')']);
+            let is_clock = rest.len() < word.len()
+                && word.starts_with(|c: char| c.is_ascii_digit())
+                && (rest.starts_with([':', 'h']) && rest.len() <= 5 && rest != ":"
+                    || ["am", "pm"].contains(&rest));
+            is_clock || ["Uhr", "pm"].contains(word)
+        };
+        words.filter(is_time).count()
+    }
+
     /// Sums of money, as their digits: "$1,140.00" is 1140.
     pub fn amounts(&self) -> BTreeSet<String> {
         let is_currency = |word: &&str| {
@@ -198,18 +261,22 @@ impl Text {
 }
 
 fn split(body: &str) -> Vec<Sentence> {
-    let (mut sentences, mut open) = (Vec::new(), String::new());
-    let mut end = |open: &mut String| {
-        sentences.extend((!open.is_empty()).then(|| Sentence::new(std::mem::take(open))));
+    let (mut sentences, mut open, mut opens_paragraph) = (Vec::new(), String::new(), true);
+    let mut end = |open: &mut String, is_break: bool| {
+        if !open.is_empty() {
+            sentences.push(Sentence::new(std::mem::take(open), opens_paragraph));
+            opens_paragraph = false;
+        }
+        opens_paragraph |= is_break;
     };
     for line in body.lines().map(str::trim) {
         // Mail is wrapped at any word, so only a blank line, a bullet or "Name:" starts afresh.
         let first = line.split(' ').next().unwrap_or_default();
         if line.is_empty()
             || line.starts_with(['-', '*', '•', '@'])
-            || (first.ends_with(':') && first.starts_with(char::is_uppercase))
+            || (first.ends_with(':') && first.starts_with(char::is_uppercase) && first != "Now:")
         {
-            end(&mut open);
+            end(&mut open, true);
         }
         for word in line.split_whitespace().filter(|word| !word.contains("://")) {
             open.extend([if open.is_empty() { "" } else { " " }, word]);
@@ -223,11 +290,11 @@ fn split(body: &str) -> Vec<Sentence> {
             if word.trim_end_matches([')', '"', '”']).ends_with(['.', '!', '?', '。', '？'])
                 && !is_abbreviation
             {
-                end(&mut open);
+                end(&mut open, false);
             }
         }
     }
-    end(&mut open);
+    end(&mut open, false);
     sentences
 }
 

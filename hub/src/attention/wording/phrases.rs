@@ -24,6 +24,8 @@ pub struct Found {
     pub cue: Cue,
     /// Where the phrase's last part is, with the spaces around it.
     pub place: Range<usize>,
+    /// Where its first part is.
+    pub first: Range<usize>,
     pub phrase: usize,
 }
 
@@ -47,7 +49,7 @@ fn spaced(text: &str, is_kept: impl Fn(char) -> bool) -> String {
 
 /// A sentence in the form that phrases are looked for in.
 pub fn words(sentence: &str) -> String {
-    [" ^", &spaced(sentence, |c| c == '%'), "$ "].concat()
+    [" ^", &spaced(sentence, |c| c == '%' || c == ','), "$ "].concat()
 }
 
 fn choices(part: &str) -> Vec<String> {
@@ -101,7 +103,12 @@ impl Phrases {
             let (phrase, (cue, count)) = (hits[0].0, self.phrases[hits[0].0]);
             if hits.chunk_by(|a, b| a.1 == b.1).count() == usize::from(count) {
                 let last = hits.iter().filter(|hit| hit.1 + 1 == count);
-                found.extend(last.map(|hit| Found { cue, place: hit.2.clone(), phrase }));
+                found.extend(last.map(|hit| Found {
+                    cue,
+                    place: hit.2.clone(),
+                    first: hits[0].2.clone(),
+                    phrase,
+                }));
             }
         }
         found
