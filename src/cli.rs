@@ -10,7 +10,7 @@ use collectors::attachments;
 use console::style;
 
 use crate::Context;
-use crate::registry::{self, Caller, Entry, Usage};
+use crate::registry::{self, Answer, Caller, Entry, Usage};
 use crate::screen::Screen;
 
 const EXAMPLES: &str = "\
@@ -69,19 +69,10 @@ pub fn main() -> ExitCode {
             attachments::serve(&words.next().unwrap_or_default().to_string_lossy()).is_err(),
         ));
     }
-    // Setting up every verb's options would take a tenth of a search's time.
-    let named: Vec<_> = registry::entries()
-        .into_iter()
-        .filter(|entry| entry.name.split(' ').next() == first.to_str())
-        .collect();
-    let command = if named.is_empty() { command() } else { command_of(named) };
-    let arguments = protect_text(&command, std::env::args_os().collect());
-    // The text now follows `--`, so an unknown option is an error again.
-    let strict =
-        command.mut_subcommands(|verb| verb.mut_args(|one| one.allow_hyphen_values(false)));
+    let arguments: Vec<OsString> = std::env::args_os().collect();
     let wants_json = arguments.windows(2).any(|pair| pair == ["--format", "json"])
         || arguments.iter().any(|word| word == "--format=json");
-    let matches = strict.try_get_matches_from(arguments).unwrap_or_else(|error| {
+    let matches = matches(arguments).unwrap_or_else(|error| {
         if wants_json && error.use_stderr() {
             print_failure(
                 error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "),
@@ -124,6 +115,38 @@ fn run(matches: &ArgMatches, json: bool) -> Result<bool> {
     let succeeded = answer.succeeded();
     answer.carry_on()?;
     Ok(succeeded)
+}
+
+/// Runs a verb from words that did not come through a shell: a saved query's, a form's, a chat's.
+pub fn call(caller: Caller, words: &[String], context: &Context) -> Result<Answer> {
+    let (entry, arguments) = parse(words)?;
+    entry.call(caller, &arguments, context)
+}
+
+/// Wrong usage, and a request for help, are a [`Usage`] with the text that a terminal would show.
+pub fn parse(words: &[String]) -> Result<(&'static Entry, ArgMatches)> {
+    let arguments: Vec<OsString> =
+        ["hub"].into_iter().chain(words.iter().map(String::as_str)).map(Into::into).collect();
+    let matches = matches(arguments).map_err(|error| {
+        Usage(error.to_string().trim().trim_start_matches("error: ").to_owned())
+    })?;
+    let (entry, arguments) = chosen(&matches).ok_or_else(|| Usage("name a verb".into()))?;
+    Ok((entry, arguments.clone()))
+}
+
+fn matches(arguments: Vec<OsString>) -> Result<ArgMatches, clap::Error> {
+    // Setting up every verb's options would take a tenth of a search's time.
+    let first = arguments.get(1).and_then(|word| word.to_str());
+    let named: Vec<_> = registry::entries()
+        .into_iter()
+        .filter(|entry| entry.name.split(' ').next() == first)
+        .collect();
+    let command = if named.is_empty() { command() } else { command_of(named) };
+    let arguments = protect_text(&command, arguments);
+    // The text now follows `--`, so an unknown option is an error again.
+    let strict =
+        command.mut_subcommands(|verb| verb.mut_args(|one| one.allow_hyphen_values(false)));
+    strict.try_get_matches_from(arguments)
 }
 
 fn chosen(matches: &ArgMatches) -> Option<(&'static Entry, &ArgMatches)> {

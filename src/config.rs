@@ -36,6 +36,8 @@ pub struct Config {
     mail_link: Option<String>,
     pub mirror: MirrorConfig,
     pub models: models::Settings,
+    pub forms: BTreeMap<String, forms::Form>,
+    pub site: Option<site::cloudflare::Settings>,
     pub sources: BTreeMap<String, Settings>,
 }
 
@@ -66,6 +68,10 @@ impl Config {
         config.addresses.iter_mut().for_each(|address| *address = address.trim().to_lowercase());
         if let Some(rule) = config.units.mistake() {
             return Err(anyhow!("correct [units] in {}: {rule}", home.config().display()));
+        }
+        if !config.forms.is_empty() {
+            forms::all(&config.forms)
+                .map_err(|mistake| anyhow!("in {}, {mistake}", home.config().display()))?;
         }
         if let Some(mistake) = config.models.mistake() {
             return Err(anyhow!("correct [models] in {}: {mistake}", home.config().display()));

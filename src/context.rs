@@ -7,11 +7,13 @@ use anyhow::{Context as _, Result, bail};
 use collectors::sources::{Access, Settings};
 use hub::metric::{Unit, Units};
 use hub::mirror::Mirror;
-use hub::store::{Stale, Store};
+use hub::store::{Receipt, Stale, Store};
 use hub::{AtPath, Clock, attention, text};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, Timestamp};
 use models::{Job, Models};
+use net::secret::Secret;
+use site::cloudflare::{self, Cloudflare};
 
 use crate::config::Config;
 use crate::home::Home;
@@ -25,6 +27,8 @@ pub struct Context {
     pub(crate) fixed_now: Option<Timestamp>,
     /// Whether stdout is a pipe or file that a verb may stream its data into.
     pub(crate) has_pipe: bool,
+    /// The form that this call comes from.
+    pub(crate) receipt: Option<Receipt>,
     config: OnceCell<Config>,
     clock: OnceCell<Clock>,
     store: OnceCell<Store>,
@@ -36,6 +40,7 @@ impl Context {
             home,
             fixed_now,
             has_pipe: false,
+            receipt: None,
             config: OnceCell::new(),
             clock: OnceCell::new(),
             store: OnceCell::new(),
@@ -186,9 +191,20 @@ impl Context {
             settings,
             store,
             clock: self.clock()?,
-            secrets: self.home.secret("~models"),
+            secrets: self.home.model_keys(),
             locks: self.home.lock(""),
         })
+    }
+
+    pub(crate) fn site_settings(&self) -> Result<&cloudflare::Settings> {
+        let settings = self.config()?.site.as_ref().filter(|settings| settings.is_complete());
+        settings.context("there is no site to publish to yet; `hub site setup` makes one, and `hub serve` shows the pages here")
+    }
+
+    pub(crate) fn cloudflare(&self) -> Result<Cloudflare> {
+        let (settings, home) = (self.site_settings()?.clone(), &self.home);
+        let token = Secret::File.read(&home.site_token()).context("run `hub site setup`")?;
+        Ok(Cloudflare::new(settings, token, home.site_service_secret(), home.site_state())?)
     }
 
     pub(crate) fn access(&self, source: &str) -> Access {

@@ -67,6 +67,27 @@ impl Home {
         self.0.join("secrets").join(source)
     }
 
+    // No source's name starts with a tilde.
+    pub fn model_keys(&self) -> PathBuf {
+        self.secret("~models")
+    }
+
+    pub fn form_keys(&self) -> PathBuf {
+        self.secret("~forms")
+    }
+
+    pub fn site_token(&self) -> PathBuf {
+        self.secret("~cloudflare")
+    }
+
+    pub fn site_service_secret(&self) -> PathBuf {
+        self.secret("~cloudflare-service")
+    }
+
+    pub fn site_state(&self) -> PathBuf {
+        self.0.join("published.json")
+    }
+
     pub fn lock(&self, name: &str) -> PathBuf {
         self.0.join("locks").join(name)
     }

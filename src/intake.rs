@@ -24,7 +24,14 @@ pub fn take_in(
     #[cfg(target_os = "linux")]
     let _ = rustix::thread::disable_transparent_huge_pages(true);
     let store = context.create_store()?;
-    let (followers, now) = (Followers::new(context)?, context.clock()?.now);
+    let now = context.clock()?.now;
+    if let Some(receipt) = &context.receipt {
+        // The followers catch up once, after the last form.
+        return Ok(pipeline::run(store, now, &|_| (), |feed| {
+            produce(store, feed).map(|()| collectors::capture::receipt(receipt.clone(), feed))
+        })?);
+    }
+    let followers = Followers::new(context)?;
     let following_store = Store::open(store.path())?;
     // With no room in the channel the store never runs far ahead, so a capture has little to wait for.
     let (committed, batches) = sync_channel(0);

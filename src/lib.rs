@@ -7,12 +7,15 @@ mod day;
 mod demo;
 mod follow;
 mod home;
+mod inbox;
 mod intake;
 mod moment;
+mod pages;
 mod period;
 mod prompt;
 pub mod registry;
 mod screen;
+mod secrets;
 mod subscribe;
 mod verbs;
 

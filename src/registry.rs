@@ -31,6 +31,8 @@ pub enum Caller {
     OwnerInChat,
     Form,
     Schedule,
+    /// A saved query of a report.
+    Report,
     /// A model, an MCP client or a voice note.
     Model,
 }
@@ -43,6 +45,7 @@ pub fn allows(caller: Caller, class: Class) -> bool {
         Caller::OwnerInChat => matches!(class, Read | Capture | Decide | Maintain),
         Caller::Form => matches!(class, Capture | Decide),
         Caller::Schedule => matches!(class, Read | Capture | Maintain),
+        Caller::Report => class == Read,
         Caller::Model => matches!(class, Read | Capture),
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hub::metric::{Name, Sample};
-use hub::store::{Change, Source, Store};
+use hub::store::{Change, Receipt, Source, Store};
 use hub::{Clock, Details, Digest, Draft, Error, Format, Result, Signal, text};
 use jiff::ToSpan;
 use jiff::civil::Date;
@@ -101,6 +101,11 @@ pub fn measurement(name: Name, sample: Sample, replaces: bool, feed: &mut Feed) 
             Change::AddSample(name, sample)
         },
     );
+}
+
+/// Commits together with the capture before it.
+pub fn receipt(receipt: Receipt, feed: &mut Feed) {
+    feed.change(&source(), Change::Receipt(receipt));
 }
 
 fn put(draft: Draft, clock: &Clock, feed: &mut Feed) -> Result<()> {

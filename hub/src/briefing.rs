@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::agenda::Occurrence;
 use crate::attention::{Attention, Item, Settings, Standing};
-use crate::metric::{Day, Units};
+use crate::metric::{Combine, Day, Units};
 use crate::reading::{self, Suggestion};
 use crate::store::{Stale, Store};
 use crate::tasks::OpenTask;
@@ -54,6 +54,8 @@ pub struct Reading {
     pub days: Vec<Day>,
     #[serde(skip)]
     pub given_unit: Option<String>,
+    #[serde(skip)]
+    pub combine: Combine,
 }
 
 impl Briefing {
@@ -82,7 +84,12 @@ impl Briefing {
             upcoming,
             tasks: attention.tasks,
             reading: reading::offered(reading::candidates(store, clock, settings)?),
-            health: readings(store, today)?,
+            health: readings(
+                store,
+                today.saturating_sub(USUAL_DAYS.days()),
+                today.saturating_sub(2.days()),
+                today,
+            )?,
             weather: weather::places(store, today..today.saturating_add(1.day()))?,
             units,
             checked: attention.checked,
@@ -122,19 +129,26 @@ impl Stale {
     }
 }
 
-/// The metrics with a value in the last three days.
-fn readings(store: &Store, today: Date) -> Result<Vec<Reading>> {
+impl Reading {
+    pub fn display(&self, value: f64, units: &Units) -> String {
+        let whole = self.days.iter().all(|day| day.value.fract() == 0.0);
+        units.display(
+            if whole && value > 20.0 { value.round() } else { value },
+            self.unit.as_deref(),
+            self.given_unit.as_deref(),
+        )
+    }
+}
+
+/// From the day `first` on, the metrics with a value since the day `fresh`.
+pub fn readings(store: &Store, first: Date, fresh: Date, today: Date) -> Result<Vec<Reading>> {
     let mut readings = Vec::new();
     for metric in store.metrics()?.into_iter().filter(|metric| !uptime::is_metric(&metric.name)) {
-        let mut days = store.metric_days(
-            &metric,
-            today.saturating_sub(USUAL_DAYS.days())..today.saturating_add(1.day()),
-        )?;
+        let mut days = store.metric_days(&metric, first..today.saturating_add(1.day()))?;
         if metric.grows_all_day() && days.len() > 1 {
             days.retain(|day| day.date < today);
         }
-        let Some((latest, before)) =
-            days.split_last().filter(|(latest, _)| latest.date >= today.saturating_sub(2.days()))
+        let Some((latest, before)) = days.split_last().filter(|(latest, _)| latest.date >= fresh)
         else {
             continue;
         };
@@ -145,6 +159,7 @@ fn readings(store: &Store, today: Date) -> Result<Vec<Reading>> {
             name: metric.name,
             unit: metric.unit,
             given_unit: metric.given_unit,
+            combine: metric.combine,
             date: latest.date,
             value: latest.value,
             usual,

@@ -56,7 +56,7 @@ impl OpenTask {
 }
 
 /// How many days ahead a due date brings a task into the briefing.
-const DAYS_AHEAD: i64 = 3;
+pub const DAYS_AHEAD: i64 = 3;
 
 /// A task's own project, or else the list or note that holds it.
 fn project(store: &Store, signal: &Signal, task: &Task) -> Result<Option<String>> {

@@ -150,13 +150,22 @@ pub async fn fetch(request: RequestBuilder, limit: usize) -> Result<Reply> {
         match pause.filter(|pause| attempt < ATTEMPTS && *pause <= LONGEST_PAUSE) {
             Some(pause) => tokio::time::sleep(pause).await,
             None => {
-                return outcome
-                    .map_err(describe)?
-                    .ok_or_else(|| fault(format!("the server sent more than {} MB", limit >> 20)));
+                return whole(outcome, limit);
             }
         }
         attempt += 1;
     }
+}
+
+/// Sends a request that is not safe to repeat.
+pub async fn fetch_once(request: RequestBuilder, limit: usize) -> Result<Reply> {
+    whole(once(request, limit).await, limit)
+}
+
+fn whole(outcome: reqwest::Result<Option<Reply>>, limit: usize) -> Result<Reply> {
+    outcome
+        .map_err(describe)?
+        .ok_or_else(|| fault(format!("the server sent more than {} MB", limit >> 20)))
 }
 
 async fn once(request: RequestBuilder, limit: usize) -> reqwest::Result<Option<Reply>> {

@@ -1,11 +1,12 @@
 //! The briefing in words, ready for a page or a terminal.
 
 use hub::agenda::Occurrence;
-use hub::attention::{Item, Reason};
+use hub::attention::{Item, Reason, Scored};
 use hub::briefing::{Briefing, Reading};
 use hub::metric::Units;
+use hub::reading::Suggestion;
 use hub::tasks::OpenTask;
-use hub::{Clock, Id, text, weather};
+use hub::{Clock, Id, Kind, text, weather};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -21,7 +22,6 @@ const MOST_READINGS: usize = 4;
 pub struct BriefingView {
     pub date: String,
     pub headline: String,
-    pub stale: Vec<String>,
     /// A line for each place.
     pub weather: Vec<String>,
     /// The words and the link that must go with the weather.
@@ -34,13 +34,12 @@ pub struct BriefingView {
     pub tasks: Listed<TaskView>,
     pub health: Listed<ReadingView>,
     pub upcoming: Listed<EventView>,
+    /// The tasks that are more than two weeks overdue, in one line.
+    pub long_overdue: Option<String>,
+    pub reading: Vec<Suggestion>,
+    /// "2 snoozed", "3 not scored by your model".
+    pub remarks: Vec<String>,
     pub basis: Option<String>,
-    pub made: Timestamp,
-    pub made_at: String,
-    /// When the page's day ends.
-    pub expires: Timestamp,
-    pub zone: String,
-    pub utc_offset_minutes: i32,
 }
 
 #[derive(Debug, Serialize)]
@@ -56,6 +55,13 @@ pub struct ItemView {
     pub why: String,
     pub quote: String,
     pub when: String,
+    pub due: Option<String>,
+    /// A model's reason.
+    pub note: Option<String>,
+    pub url: Option<String>,
+    pub new: bool,
+    /// The date of the newest mail that a decision on it covers.
+    pub seen: Timestamp,
     /// Whether something has gone wrong.
     pub urgent: bool,
 }
@@ -76,7 +82,7 @@ pub struct TaskView {
     pub id: Id,
     pub title: String,
     pub due: String,
-    pub overdue: bool,
+    pub url: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -97,13 +103,19 @@ impl BriefingView {
                 && occurrence.span.end > clock.now
                 && occurrence.span.start >= clock.start_of(briefing.date)
         };
-        // What is fresh says more about today than what has been overdue for months.
-        let mut tasks: Vec<&OpenTask> = briefing.tasks.iter().collect();
-        tasks.sort_by_key(|task| task.due.is_some_and(|due| clock.days_until(due) < -14));
+        let tasks: Vec<&OpenTask> = briefing.tasks.iter().filter(|task| !task.overdue).collect();
+        let old: Vec<&OpenTask> =
+            briefing.tasks.iter().filter(|task| task.is_long_overdue(clock)).collect();
+        let unscored =
+            briefing.needs_you.iter().filter(|item| item.scored == Scored::Unscored).count();
+        let remarks = [(briefing.snoozed, "snoozed"), (unscored, "not scored by your model")];
+        let on_its_day = |one: &Occurrence| {
+            event(one, clock.local(one.span.start).date().max(briefing.date), clock)
+        };
         Self {
             date: briefing.date.strftime("%A, %-d %B").to_string(),
             headline: briefing.headline(clock),
-            stale: briefing.stale.iter().map(|stale| stale.describe(clock)).collect(),
+
             weather: briefing
                 .weather
                 .iter()
@@ -116,21 +128,30 @@ impl BriefingView {
                 })
                 .collect(),
             weather_credit: [weather::CREDIT, weather::CREDIT_URL],
-            next: briefing.agenda.iter().find(is_next).map(|next| event(next, clock)),
+            next: briefing.agenda.iter().find(is_next).map(on_its_day),
             needs_you: listed(&briefing.needs_you, MOST_ITEMS, |one| item(one, clock)),
-            today: listed(&briefing.agenda, MOST_ITEMS, |one| event(one, clock)),
+            today: listed(&briefing.agenda, MOST_ITEMS, on_its_day),
             waiting: listed(&briefing.waiting, MOST_ITEMS, |one| item(one, clock)),
             tasks: listed(&tasks, MOST_TASKS, |one| task(one, clock)),
             health: listed(&briefing.health, MOST_READINGS, |one| {
                 reading(one, &briefing.units, clock)
             }),
-            upcoming: listed(&briefing.upcoming, MOST_UPCOMING, |one| event(one, clock)),
+            upcoming: listed(&briefing.upcoming, MOST_UPCOMING, on_its_day),
             basis: briefing.basis(clock),
-            made: clock.now,
-            made_at: clock.local(clock.now).strftime("%H:%M").to_string(),
-            expires: clock.start_of(briefing.date.tomorrow().unwrap_or(briefing.date)),
-            zone: clock.zone().iana_name().unwrap_or("local").to_owned(),
-            utc_offset_minutes: clock.zone().to_offset(clock.now).seconds() / 60,
+            long_overdue: old.last().map(|latest| match old.len() {
+                1 => format!("Long overdue: {}", text::shorten(&latest.title, 60)),
+                count => format!(
+                    "Long overdue: {} and {} more",
+                    text::shorten(&latest.title, 60),
+                    count - 1
+                ),
+            }),
+            reading: briefing.reading.clone(),
+            remarks: remarks
+                .iter()
+                .filter(|(count, _)| *count > 0)
+                .map(|(count, what)| format!("{count} {what}"))
+                .collect(),
         }
     }
 }
@@ -148,13 +169,32 @@ fn item(item: &Item, clock: &Clock) -> ItemView {
         title: item.title.clone(),
         why: item.why.clone(),
         quote: item.quote.clone(),
-        when: clock.name_day(clock.local(item.date).date()),
-        urgent: matches!(item.reason, Reason::FailedPayment | Reason::ChangedPlan | Reason::Bounce),
+        when: if item.kind == Kind::Mail {
+            clock.name_day(clock.local(item.date).date())
+        } else {
+            String::new()
+        },
+        due: item.due.map(|due| match item.reason {
+            Reason::Bill
+            | Reason::Deadline
+            | Reason::Promise
+            | Reason::OverdueTask
+            | Reason::Signature => format!("due {}", clock.name_day(due)),
+            _ => format!("for {}", clock.name_day(due)),
+        }),
+        note: item.note.clone(),
+        url: item.url.clone(),
+        new: item.new,
+        seen: item.latest,
+        urgent: item.is_trouble(),
     }
 }
 
-fn event(occurrence: &Occurrence, clock: &Clock) -> EventView {
-    let day = clock.local(occurrence.span.start).date().max(clock.today());
+pub fn metric_name(name: &str) -> String {
+    text::capitalize(&name.replace('-', " "))
+}
+
+pub fn event(occurrence: &Occurrence, day: jiff::civil::Date, clock: &Clock) -> EventView {
     EventView {
         day: text::capitalize(&clock.name_day(day)),
         hours: occurrence.hours(day, clock),
@@ -172,15 +212,14 @@ fn event(occurrence: &Occurrence, clock: &Clock) -> EventView {
 
 fn task(task: &OpenTask, clock: &Clock) -> TaskView {
     let due = task.due.map_or("top priority".into(), |due| format!("due {}", clock.name_day(due)));
-    TaskView { id: task.id, title: text::shorten(&task.title, 140), due, overdue: task.overdue }
+    TaskView { id: task.id, title: text::shorten(&task.title, 140), due, url: task.url.clone() }
 }
 
 fn reading(reading: &Reading, units: &Units, clock: &Clock) -> ReadingView {
-    let display =
-        |value| units.display(value, reading.unit.as_deref(), reading.given_unit.as_deref());
+    let display = |value| reading.display(value, units);
     let points = chart::points(&reading.days);
     ReadingView {
-        name: text::capitalize(&reading.name.replace('-', " ")),
+        name: metric_name(&reading.name),
         value: display(reading.value),
         when: if reading.name == "sleep" && reading.date == clock.today() {
             "last night".into()

@@ -1,6 +1,9 @@
-//! The geometry of a metric's small chart.
+//! The geometry of a metric's charts. Templates draw them as SVG.
 
-use hub::metric::Day;
+use hub::briefing::Reading;
+use hub::metric::{Combine, Day};
+use jiff::civil::Date;
+use serde::Serialize;
 
 const WIDTH: f64 = 120.0;
 const HEIGHT: f64 = 28.0;
@@ -25,6 +28,55 @@ pub fn points(days: &[Day]) -> Vec<(f64, f64)> {
             )
         })
         .collect()
+}
+
+/// In a box of 340 by 120, with labels to the right of and below the plot.
+#[derive(Serialize)]
+pub struct Large {
+    /// An SVG path: a bar for each day's amount, or a line through levels.
+    path: String,
+    is_bars: bool,
+    bar_width: f64,
+    /// Each with its height.
+    levels: Vec<(f64, String)>,
+    /// The first day and the last.
+    days: [String; 2],
+}
+
+pub fn large(reading: &Reading, today: Date, display: &dyn Fn(f64) -> String) -> Large {
+    const PLOT: (f64, f64) = (272.0, 90.0);
+    const TOP: f64 = 8.0;
+    let is_bars = reading.combine == Combine::Sum;
+    let values = || reading.days.iter().map(|day| day.value);
+    // An amount is drawn from zero, and a level in its own range.
+    let low = values().fold(if is_bars { 0.0 } else { f64::MAX }, f64::min);
+    let high = values().fold(low, f64::max);
+    let first = reading
+        .days
+        .first()
+        .map_or(today, |day| day.date)
+        .min(today.saturating_sub(jiff::Span::new().days(13)));
+    let place = |day: Date| first.duration_until(day).as_hours() as f64 / 24.0;
+    let step = PLOT.0 / (place(today) + 1.0);
+    let y =
+        |value: f64| TOP + PLOT.1 * if high > low { (high - value) / (high - low) } else { 0.5 };
+    let stroke = |(number, day): (usize, &Day)| {
+        let (x, y) = ((place(day.date) + 0.5) * step, y(day.value));
+        match number {
+            _ if is_bars => format!("M{x:.1} {}V{y:.1}", TOP + PLOT.1),
+            0 => format!("M{x:.1} {y:.1}h0"),
+            _ => format!("L{x:.1} {y:.1}"),
+        }
+    };
+    let mut levels = vec![high, (high + low) / 2.0, low];
+    levels.dedup();
+    Large {
+        path: reading.days.iter().enumerate().map(stroke).collect(),
+        is_bars,
+        bar_width: (step * 7.0).round() / 10.0,
+        levels: levels.into_iter().map(|level| (y(level).round(), display(level))).collect(),
+        days: [first, today].map(|day| day.strftime("%-d %b").to_string()),
+    }
 }
 
 #[cfg(test)]

@@ -1,45 +1,67 @@
-//! The hub's views as web pages.
+//! The hub's views as reports: each a web page, and Markdown for the terminal and chat.
 
 mod briefing;
 mod chart;
+mod health;
+pub mod live;
+mod markdown;
+pub mod own;
+mod press;
+mod status;
+mod week;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 pub use briefing::{BriefingView, EventView, ItemView, Listed};
-use hub::Digest;
-use tera::{Context, Tera};
-
-const STYLE: &str = include_str!("../templates/style.css");
-const SCRIPT: &str = include_str!("../templates/age.js");
-const TEMPLATES: [(&str, &str); 3] = [
-    ("base.html", include_str!("../templates/base.html")),
-    ("index.html", include_str!("../templates/briefing.html")),
-    ("404.html", include_str!("../templates/404.html")),
-];
+pub use health::health;
+pub use press::{Extras, Page, Press, built_in_templates};
+use serde::Serialize;
+use serde_json::Value;
+pub use status::status;
+pub use week::week;
 
 #[derive(Debug, thiserror::Error)]
-#[error("a page could not be rendered: {0}")]
-pub struct Error(#[from] tera::Error);
+#[error("{0}")]
+pub struct Error(pub String);
 
-/// Each page's path and HTML. A page is whole in itself and asks for nothing else.
-pub fn pages(briefing: &BriefingView) -> Result<Vec<(String, String)>, Error> {
-    let mut tera = Tera::new();
-    tera.add_raw_templates(TEMPLATES)?;
-    let mut context = Context::from_serialize(briefing)?;
-    context.insert("style", STYLE);
-    context.insert("script", SCRIPT);
-    context.insert("policy", &content_policy());
-    ["index.html", "404.html"]
-        .into_iter()
-        .map(|page| Ok((page.to_owned(), tera.render(page, &context)?)))
-        .collect()
+/// A page's content, before it has a form.
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    /// In kebab-case. It names the page, and a built-in report's templates.
+    pub slug: String,
+    pub title: String,
+    /// The home page groups by it.
+    pub family: String,
+    #[serde(skip)]
+    pub content: Content,
 }
 
-/// The content security policy under which the pages work: their own style and script, and nothing else.
-pub fn content_policy() -> String {
-    let [style, script] =
-        [STYLE, SCRIPT].map(|inline| STANDARD.encode(Digest::of(inline.as_bytes()).0));
-    format!(
-        "default-src 'none'; style-src 'sha256-{style}'; script-src 'sha256-{script}'; img-src data:; base-uri 'none'; form-action 'none'"
+#[derive(Clone, Debug)]
+pub enum Content {
+    /// What the templates `SLUG.html` and `SLUG.md` are filled with.
+    Values(Value),
+    Markdown(String),
+}
+
+impl Report {
+    pub fn built_in(slug: &str, family: &str, values: impl Serialize) -> Self {
+        let content = Content::Values(serde_json::to_value(values).unwrap_or_default());
+        Self {
+            slug: slug.into(),
+            title: hub::text::capitalize(slug),
+            family: family.into(),
+            content,
+        }
+    }
+}
+
+/// `past` has each day's Markdown, newest first.
+pub fn archive(past: &[(jiff::civil::Date, String)]) -> Report {
+    let day = |(date, written): &(jiff::civil::Date, String)| {
+        let (heading, rest) = written.split_once('\n').unwrap_or_default();
+        serde_json::json!({ "date": date, "heading": heading.trim_start_matches("# "), "html": markdown::html(rest) })
+    };
+    Report::built_in(
+        "archive",
+        "Daily",
+        serde_json::json!({ "days": Vec::from_iter(past.iter().map(day)) }),
     )
 }

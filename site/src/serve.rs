@@ -7,15 +7,24 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Request;
-use axum::http::header::{CONTENT_TYPE, HOST, ORIGIN};
+use axum::http::header::{ACCEPT, CONTENT_TYPE, HOST, ORIGIN, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderName, Method, StatusCode};
 use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use subtle::ConstantTimeEq;
 
 use crate::Site;
 
-/// Makes the site as it is now, or says why it cannot.
-type Render = dyn Fn() -> Result<Site, String> + Send + Sync;
+/// More than any form may be, so that the hub is the one to refuse it.
+const LARGEST_REQUEST: usize = 1 << 20;
+
+/// The hub behind the server.
+pub trait Host: Send + Sync + 'static {
+    /// The site as it is now, or why there is none. It is asked for at each request, so pages are never old.
+    fn site(&self) -> Result<Site, String>;
+
+    /// Applies a form, or gives the status and the words with which it is refused.
+    fn submit(&self, body: &str) -> Result<(), (u16, String)>;
+}
 
 pub struct Server {
     listener: TcpListener,
@@ -25,22 +34,19 @@ pub struct Server {
 struct Door {
     port: u16,
     token: String,
-    render: Box<Render>,
+    host: Box<dyn Host>,
 }
 
 impl Server {
-    /// Port 0 takes any free one. `render` is called for each request, so pages are never old.
-    pub fn bind(
-        port: u16,
-        render: impl Fn() -> Result<Site, String> + Send + Sync + 'static,
-    ) -> io::Result<Self> {
+    /// Port 0 takes any free one.
+    pub fn bind(port: u16, host: impl Host) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         let mut secret = [0; 16];
         getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
         let door = Door {
             port: listener.local_addr()?.port(),
             token: hex::encode(secret),
-            render: Box::new(render),
+            host: Box::new(host),
         };
         Ok(Self { listener, door })
     }
@@ -54,8 +60,17 @@ impl Server {
         self.listener.set_nonblocking(true)?;
         let door = Arc::new(self.door);
         let answer = move |request: Request| {
-            let (door, request) = (Arc::clone(&door), request.map(drop));
+            let (door, (head, body)) = (Arc::clone(&door), request.into_parts());
             async move {
+                let Ok(body) = axum::body::to_bytes(body, LARGEST_REQUEST).await else {
+                    return (
+                        StatusCode::PAYLOAD_TOO_LARGE,
+                        "This is too long to send. Shorten it.",
+                    )
+                        .into_response();
+                };
+                let request =
+                    Request::from_parts(head, String::from_utf8_lossy(&body).into_owned());
                 let answer = tokio::task::spawn_blocking(move || door.answer(&request)).await;
                 answer.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
             }
@@ -75,7 +90,7 @@ impl Server {
 }
 
 impl Door {
-    fn answer(&self, request: &Request<()>) -> Response {
+    fn answer(&self, request: &Request<String>) -> Response {
         let header = |name: HeaderName| {
             request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
         };
@@ -93,25 +108,40 @@ impl Door {
             return (StatusCode::FORBIDDEN, "Open the address that `hub serve` printed.\n")
                 .into_response();
         }
+        if request.method() == Method::POST && page == Some("submit") {
+            let is_page = header(ACCEPT).is_some_and(|accepted| accepted.contains("text/html"));
+            return match self.host.submit(request.body()) {
+                Ok(()) if is_page => Redirect::to("sent.html").into_response(),
+                Ok(()) => (StatusCode::ACCEPTED, "Sent.").into_response(),
+                Err((status, reason)) => (
+                    StatusCode::from_u16(status).unwrap_or_default(),
+                    [(X_CONTENT_TYPE_OPTIONS, "nosniff")],
+                    reason,
+                )
+                    .into_response(),
+            };
+        }
         if ![Method::GET, Method::HEAD].contains(request.method()) {
             return StatusCode::METHOD_NOT_ALLOWED.into_response();
         }
         let Some(page) = page else { return Redirect::to(&format!("/{token}/")).into_response() };
-        let site = match (self.render)() {
+        let site = match self.host.site() {
             Ok(site) => site,
             Err(reason) => return (StatusCode::INTERNAL_SERVER_ERROR, reason).into_response(),
         };
-        let (status, html) = match site.pages.get(if page.is_empty() { "index.html" } else { page })
-        {
-            Some(html) => (StatusCode::OK, Some(html)),
-            None => (StatusCode::NOT_FOUND, site.pages.get("404.html")),
+        let name = if page.is_empty() { "index.html" } else { page };
+        let (status, kind, bytes) = match site.files.get(name) {
+            _ if name == "heartbeat" => {
+                (StatusCode::OK, "application/json", site.heartbeat.as_bytes())
+            }
+            Some(file) => (StatusCode::OK, crate::content_type(name), &file.bytes[..]),
+            None => (
+                StatusCode::NOT_FOUND,
+                crate::content_type("404.html"),
+                &site.files["404.html"].bytes[..],
+            ),
         };
-        (
-            status,
-            [(CONTENT_TYPE, "text/html; charset=utf-8")],
-            AppendHeaders(site.headers()),
-            html.cloned().unwrap_or_default(),
-        )
+        (status, [(CONTENT_TYPE, kind)], AppendHeaders(site.headers()), bytes.to_vec())
             .into_response()
     }
 }

@@ -41,15 +41,18 @@ impl Outcome for Briefing {
             screen.table("  ", events.iter().map(|one| event("", one)), &[])
         });
         section(screen, "Tasks", &view.tasks, |screen, tasks| {
-            let rows = tasks.iter().map(|task| {
-                [
-                    dim(task.id),
-                    if task.overdue { alarm(&task.due) } else { task.due.clone() },
-                    task.title.clone(),
-                ]
-            });
-            screen.table("  ", rows, &[]);
+            screen.table(
+                "  ",
+                tasks.iter().map(|task| [dim(task.id), task.due.clone(), task.title.clone()]),
+                &[],
+            );
         });
+        if let Some(line) = &view.long_overdue {
+            if view.tasks.shown.is_empty() {
+                screen.heading("Tasks");
+            }
+            screen.line(dim(format!("  {line}")));
+        }
         section(screen, "Waiting for", &view.waiting, items);
         section(screen, "Health", &view.health, |screen, readings| {
             let rows = readings.iter().map(|reading| {
@@ -66,9 +69,18 @@ impl Outcome for Briefing {
         section(screen, "Coming up", &view.upcoming, |screen, events| {
             screen.table("  ", events.iter().map(|one| event(&one.day, one)), &[])
         });
-        if let Some(basis) = &view.basis {
-            screen.line(format!("\n{}", dim(basis)));
+        if !view.reading.is_empty() {
+            screen.heading("To read");
+            screen.table(
+                "  ",
+                view.reading.iter().map(|one| [dim(one.id), one.title.clone(), dim(&one.feed)]),
+                &[],
+            );
         }
+        screen.line(format!(
+            "\n{}",
+            dim(hub::text::listed(view.basis.into_iter().chain(view.remarks), "; "))
+        ));
     }
 }
 
@@ -89,11 +101,20 @@ fn section<T>(
 
 fn items(screen: &mut Screen<'_>, items: &[ItemView]) {
     for item in items {
-        screen.line(format!("  {}  {}", dim(item.id), item.title));
+        screen.line(format!(
+            "  {}  {}  {}",
+            dim(item.id),
+            item.title,
+            dim(if item.new { "new" } else { "" })
+        ));
         let why = if item.urgent { alarm(&item.why) } else { style(&item.why).cyan().to_string() };
         let quote =
             if item.quote.is_empty() { String::new() } else { format!(": “{}”", item.quote) };
-        screen.detail(format!("{why}, {}{quote}", item.when));
+        let when = item.due.as_ref().unwrap_or(&item.when);
+        screen.detail(format!(
+            "{why}, {when}{}",
+            item.note.as_ref().map_or(quote, |note| format!(": {note}"))
+        ));
     }
 }
 

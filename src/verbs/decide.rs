@@ -137,12 +137,13 @@ impl Target {
         let decision = decisions::prepare(store, clock, &context.attention()?, &signal, &wish)?;
         let is_same =
             |last: &Decision| Decision { key: 0, at: decision.at, ..last.clone() } == decision;
-        // One undo takes it back, however often it was said.
-        if !store.decisions_on(decision.signal)?.last().is_some_and(is_same) {
-            store.decide(&decision)?;
-        }
+        // This first, since doing it again after a crash changes nothing.
         if action == Action::Done {
             tick(context, &signal, true)?;
+        }
+        // One undo takes it back, however often it was said.
+        if !store.decisions_on(decision.signal)?.last().is_some_and(is_same) {
+            store.decide(&decision, context.receipt.as_ref())?;
         }
         Decided::new(context, &signal, decision)
     }
@@ -153,7 +154,9 @@ fn tick(context: &Context, signal: &Signal, done: bool) -> Result<()> {
     if let Some(change) =
         collectors::capture::tick(context.store()?, signal, done, context.clock()?)?
     {
-        take_in(context, |_, feed| change.put(feed))?;
+        take_in(&Context::new(context.home.clone(), context.fixed_now), |_, feed| {
+            change.put(feed)
+        })?;
     }
     Ok(())
 }

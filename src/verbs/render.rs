@@ -1,14 +1,14 @@
 use anyhow::Result;
-use reports::BriefingView;
+use forms::Keys;
 use serde::Serialize;
 use site::Site;
 
-use super::briefing::Brief;
 use crate::Context;
+use crate::pages::Pages;
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
 
-/// Write the briefing as a static web site
+/// Write the briefing, the other reports and the forms as a static web site
 #[derive(clap::Args)]
 pub struct Render {}
 register!(Render);
@@ -17,12 +17,10 @@ register!(Render);
 pub struct Rendered {
     pub site: std::path::PathBuf,
     pages: Vec<String>,
-}
-
-/// The site as it is now.
-pub fn site(context: &Context) -> Result<Site> {
-    let view = BriefingView::new(&Brief {}.run(context)?, context.clock()?);
-    Ok(Site::new(reports::pages(&view)?, &reports::content_policy()))
+    /// Your own pages, templates and forms that could not be used.
+    problems: Vec<String>,
+    #[serde(skip)]
+    pub files: Site,
 }
 
 impl Verb for Render {
@@ -31,14 +29,27 @@ impl Verb for Render {
     type Output = Rendered;
 
     fn run(self, context: &Context) -> Result<Rendered> {
-        let site = site(context)?;
-        site.write(&context.home.site())?;
-        Ok(Rendered { site: context.home.site(), pages: site.page_names() })
+        context.require_home()?;
+        let _alone = hub::files::Lock::wait(&context.home.lock("render"))?;
+        let pages = Pages::gather(context, Some(&Keys::load(&context.home.form_keys())?))?;
+        let files = pages.site(context, true)?;
+        files.write(&context.home.site())?;
+        Ok(Rendered {
+            site: context.home.site(),
+            pages: files.page_names(),
+            problems: pages.problems,
+            files,
+        })
     }
 }
 
 impl Outcome for Rendered {
     fn show(&self, screen: &mut Screen<'_>) {
         screen.line(format!("The briefing is in {}", self.site.join("index.html").display()));
+        self.problems.iter().for_each(|problem| screen.problem("failed", problem));
+    }
+
+    fn succeeded(&self) -> bool {
+        self.problems.is_empty()
     }
 }

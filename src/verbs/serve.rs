@@ -1,12 +1,16 @@
 use anyhow::{Context as _, Result};
+use forms::{Keys, Submission};
+use jiff::Timestamp;
 use serde::Serialize;
-use site::Server;
+use site::{Host, Server, Site};
 
-use crate::Context;
+use crate::home::Home;
+use crate::pages::Pages;
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
+use crate::{Context, inbox};
 
-/// Serve the briefing to a browser on this machine, until Ctrl-C
+/// Serve the pages and their forms to a browser on this machine, until Ctrl-C
 ///
 /// It listens on loopback only, and the address holds a secret that is new at each start.
 #[derive(clap::Args, Default)]
@@ -24,19 +28,54 @@ pub struct Serving {
     server: Server,
 }
 
+struct Hub {
+    home: Home,
+    now: Option<Timestamp>,
+}
+
+impl Hub {
+    fn open(&self) -> Result<(Context, Keys)> {
+        Ok((Context::new(self.home.clone(), self.now), Keys::load(&self.home.form_keys())?))
+    }
+}
+
+impl Host for Hub {
+    fn site(&self) -> Result<Site, String> {
+        let site = self.open().and_then(|(context, keys)| {
+            Pages::gather(&context, Some(&keys))?.site(&context, false)
+        });
+        site.map_err(|error| format!("{error:#}"))
+    }
+
+    /// The owner is there to be told what is wrong, so nothing is set aside.
+    fn submit(&self, body: &str) -> Result<(), (u16, String)> {
+        let apply = |(context, keys): (Context, Keys)| {
+            let now = context.clock()?.now;
+            let submission = match Submission::check(body, now, &keys) {
+                Ok(submission) => submission,
+                Err(refusal) => return Ok(Err((refusal.status(), refusal.to_string()))),
+            };
+            let receipt = inbox::receipt(&submission, &format!("{now} {body}"), now);
+            inbox::alone(&context, || match inbox::is_repeat(&context, &submission, &receipt)? {
+                true => Ok(Ok(())),
+                false => Ok(inbox::apply(&context, &submission, &receipt)?
+                    .map_err(|reason| (422, format!("{reason}.")))),
+            })
+        };
+        self.open().and_then(apply).unwrap_or_else(|error| Err((503, format!("{error:#}"))))
+    }
+}
+
 impl Verb for Serve {
     const NAME: &'static str = "serve";
     const CLASS: Class = Class::Local;
     type Output = Serving;
 
     fn run(self, context: &Context) -> Result<Serving> {
-        super::render::site(context)?;
-        let (home, now) = (context.home.clone(), context.fixed_now);
-        let render = move || {
-            super::render::site(&Context::new(home.clone(), now))
-                .map_err(|error| format!("{error:#}"))
-        };
-        let server = Server::bind(self.port.unwrap_or(0), render)
+        context.require_home()?;
+        let hub = Hub { home: context.home.clone(), now: context.fixed_now };
+        hub.site().map_err(anyhow::Error::msg)?;
+        let server = Server::bind(self.port.unwrap_or(0), hub)
             .context("the port could not be opened; leave out --port to take a free one")?;
         Ok(Serving { url: server.url(), server })
     }

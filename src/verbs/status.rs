@@ -30,6 +30,17 @@ pub struct Holdings {
     sources: Vec<SourceState>,
 }
 
+/// The standing sources, then the imports.
+pub fn sources(context: &Context) -> Result<Vec<SourceState>> {
+    let mut sources = context.store()?.sources()?;
+    sources.retain(|source| {
+        !source.standing && source.name != capture::SOURCE && source.kind != sources::RETIRED
+    });
+    sources.extend(SourceList {}.run(context)?.sources.into_iter().map(|source| source.state));
+    sources.sort_by_key(|source| (!source.standing, source.kind.clone()));
+    Ok(sources)
+}
+
 impl Verb for Status {
     const NAME: &'static str = "status";
     const CLASS: Class = Class::Read;
@@ -38,19 +49,13 @@ impl Verb for Status {
     fn run(self, context: &Context) -> Result<Holdings> {
         let store = context.store()?;
         let by_kind = store.count_by_kind()?;
-        let mut sources = store.sources()?;
-        sources.retain(|source| {
-            !source.standing && source.name != capture::SOURCE && source.kind != sources::RETIRED
-        });
-        sources.extend(SourceList {}.run(context)?.sources.into_iter().map(|source| source.state));
-        sources.sort_by_key(|source| (!source.standing, source.kind.clone()));
         Ok(Holdings {
             home: context.home.folder().to_owned(),
             mirror: context.mirror()?.folder,
             signals: by_kind.values().sum(),
             by_kind,
             metrics: store.metrics()?.into_iter().map(|metric| metric.name).collect(),
-            sources,
+            sources: sources(context)?,
         })
     }
 }

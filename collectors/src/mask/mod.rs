@@ -22,8 +22,7 @@ pub fn secrets(title: &mut String, body: &mut Body) {
     found.extend(codes::find(&body.text, &in_text, title, signing_in));
     // "Type this into the window: QX4M-7TRD. It works once."
     let is_unnamed = found.is_empty()
-        && signing_in
-        && in_text.has(Cue::Fleeting)
+        && (signing_in && in_text.has(Cue::Fleeting) || in_text.has(Cue::Guarded))
         && body.text.len() < 600
         && !body.text.contains("://");
     if is_unnamed || codes::is_announced_by(title, &in_title, signing_in) {

@@ -21,7 +21,9 @@ const SECRET_LINK: &str = "magic link|secure link|login link|sign-in link|sign i
     review and sign|signature requested|meldet sie an|persönlicher link|lien personnel|vous connecte|enlace personal";
 /// Only what is used once says these.
 const FLEETING: &str = "works once|only once|single use|single-use|within 5 minutes|within 10 minutes|within 15 minutes|\
-    for 5 minutes|for 10 minutes|for 15 minutes|five minutes|ten minutes|fifteen minutes|never ask you for";
+    for 5 minutes|for 10 minutes|for 15 minutes|five minutes|ten minutes|fifteen minutes";
+/// Only a code comes with this warning.
+const GUARDED: &str = "never ask you for it|to ask for it|to ask you for it|never ask for it|never share it|ne vous le demandera";
 
 /// The lists below are matched, folded, against the starts of words.
 ///
@@ -77,6 +79,7 @@ pub enum Cue {
     SigningIn,
     SecretLink,
     Fleeting,
+    Guarded,
 }
 
 impl Cue {
@@ -89,6 +92,7 @@ static FINDER: LazyLock<(AhoCorasick, Vec<Cue>)> = LazyLock::new(|| {
     let lists = [
         (CODE_WORDS, Cue::CodeWord),
         (FLEETING, Cue::Fleeting),
+        (GUARDED, Cue::Guarded),
         (SIGNING_IN, Cue::SigningIn),
         (SECRET_LINK, Cue::SecretLink),
     ];

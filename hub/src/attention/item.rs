@@ -24,6 +24,9 @@ pub struct Item {
     /// The sentence that made it an item.
     pub quote: String,
     pub date: Timestamp,
+    /// The date of its thread's newest mail.
+    #[serde(skip)]
+    pub latest: Timestamp,
     pub due: Option<Date>,
     /// When it came into the briefing.
     pub since: Timestamp,
@@ -88,6 +91,7 @@ impl Item {
             who: String::new(),
             quote: String::new(),
             date: since,
+            latest: since,
             due: None,
             since,
             new: false,
@@ -119,6 +123,9 @@ impl Case {
     pub(super) fn ranked(mut self, clock: &Clock) -> Self {
         let age = self.item.since.duration_until(clock.now);
         let mut add = |points, says| self.ranking.push(Evidence::new(points, says));
+        if self.item.is_trouble() {
+            add(6, "Something has gone wrong");
+        }
         match self.item.due.map(|due| clock.days_until(due)) {
             Some(0) => add(16, "It is for today"),
             Some(1) => add(12, "It is for tomorrow"),
@@ -130,7 +137,7 @@ impl Case {
             add(-(days.min(30) as i32), "It has been in the briefing for days");
         }
         self.item.new = age < NEW_FOR;
-        self.item.score = (total(&self.evidence).min(85) + total(&self.ranking)).clamp(0, 100);
+        self.item.score = (total(&self.evidence).min(78) + total(&self.ranking)).clamp(0, 100);
         self
     }
 }

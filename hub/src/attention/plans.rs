@@ -16,7 +16,9 @@ const NOTICE: SignedDuration = SignedDuration::from_hours(72);
 pub fn of_tasks(store: &Store, clock: &Clock, tasks: &mut Vec<OpenTask>) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
     for task in std::mem::take(tasks) {
-        let since = task.due.map_or(clock.now, |due| clock.start_of(due.saturating_add(1.day())));
+        let since = task.due.map_or(clock.start_of(clock.today()), |due| {
+            clock.start_of(due.saturating_add(1.day()))
+        });
         let item = Item {
             why: "An overdue task".into(),
             due: task.due,

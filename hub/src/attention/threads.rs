@@ -3,6 +3,7 @@
 use super::cards::Card;
 use super::desk::{Desk, Letter, Thread};
 use super::finding::{Evidence, Finding, Reason, THRESHOLD};
+use super::wording::Cue;
 use super::{Case, Item, Scored, Settings, Standing, decisions, rules};
 use crate::store::Opinion;
 use crate::{Kind, Result, mail, text};
@@ -28,7 +29,20 @@ pub fn case(desk: &Desk<'_>, thread: &Thread, settings: &Settings) -> Result<Opt
     let strength =
         |finding: &Finding<'_>| finding.evidence.iter().map(|one| one.points.max(0)).sum::<i32>();
     let best = findings.into_iter().min_by_key(|one| {
-        (standing(one), one.points() < NEAR_MISS, -one.points().max(NEAR_MISS), -strength(one))
+        {
+            // What a notice is about says more than that it asks for something.
+            let is_plain_ask = matches!(one.reason, Reason::Question | Reason::Request)
+                && !one.letter.is_personal()
+                || one.reason == Reason::Request
+                    && one.letter.text.stating(Cue::Signature).is_some();
+            (
+                standing(one),
+                one.points() < NEAR_MISS,
+                is_plain_ask && one.points() >= THRESHOLD,
+                -one.points().max(NEAR_MISS),
+                -strength(one),
+            )
+        }
     });
     let finding = best.unwrap_or_else(|| {
         let mut finding = Finding::new(Reason::Request, newest, None);
@@ -109,6 +123,7 @@ fn item(finding: &Finding<'_>, thread: &Thread, settings: &Settings) -> Item {
         who,
         quote: text::shorten(quote.unwrap_or_default(), 180),
         date: letter.date,
+        latest: thread.letters.last().unwrap_or(letter).date,
         due: finding.due,
         url: link(letter, settings),
         message_ids: thread

@@ -2,7 +2,7 @@
 
 mod check;
 mod file;
-mod markdown;
+pub mod markdown;
 mod pages;
 mod thread;
 

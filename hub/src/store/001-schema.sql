@@ -208,3 +208,16 @@ CREATE TABLE past_briefings (
     day INTEGER PRIMARY KEY,
     markdown TEXT NOT NULL
 ) STRICT;
+
+-- Each form that was taken in. Its row commits with its effect, so none has two.
+CREATE TABLE submissions (
+    id TEXT PRIMARY KEY,
+    received INTEGER NOT NULL,
+    -- Tells a double tap on a page that gives no ids.
+    digest INTEGER NOT NULL,
+    -- Set while it is set aside: why it could not be applied, and all of it.
+    error TEXT,
+    body TEXT
+) STRICT;
+CREATE INDEX submissions_by_digest ON submissions (digest, received);
+CREATE INDEX submissions_set_aside ON submissions (received) WHERE error IS NOT NULL;

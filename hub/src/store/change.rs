@@ -63,6 +63,8 @@ pub enum Change {
     AttachedText(Key, String),
     /// Where to resume. It commits together with the changes before it.
     Cursor(Option<String>),
+    /// The form that the changes of this batch are the effect of.
+    Receipt(super::Receipt),
     Succeeded,
     Failed(String),
 }

@@ -71,7 +71,8 @@ impl Store {
         self.select_decisions("ORDER BY key DESC LIMIT ?", [limit])
     }
 
-    pub fn decide(&self, decision: &Decision) -> Result<()> {
+    /// `receipt` is of the form that it came by.
+    pub fn decide(&self, decision: &Decision, receipt: Option<&super::Receipt>) -> Result<()> {
         let Decision { at, action, signal, scope, subject, until, .. } = decision;
         self.write(|| {
             self.run(
@@ -88,9 +89,8 @@ impl Store {
             // What is snoozed comes back, however old it is.
             let sql = "INSERT OR IGNORE INTO watched SELECT key, ?, 0 FROM signals WHERE key = ? AND kind = 'mail'";
             if *action == Action::Snooze {
-                self.run(sql, [at.as_second(), *signal])?;
-            }
-            Ok(())
+                self.run(sql, [at.as_second(), *signal])?; }
+ receipt.map_or(Ok(()), |receipt| self.enter_receipt(receipt))
         })
     }
 

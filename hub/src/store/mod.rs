@@ -16,6 +16,7 @@ mod reports;
 mod samples;
 mod signals;
 mod sources;
+mod submissions;
 #[cfg(test)]
 mod tests;
 mod threads;
@@ -38,6 +39,7 @@ use rusqlite_migration::{M, Migrations};
 use serde::{Deserialize, Serialize};
 pub use signals::Original;
 pub use sources::{SourceState, Stale};
+pub use submissions::{Receipt, SetAside};
 pub use watched::Arrival;
 
 use crate::files::{self, Lock};

@@ -106,6 +106,7 @@ impl Writer<'_> {
                 let sql = "INSERT OR REPLACE INTO cursors VALUES (?, ?)";
                 self.store.run(sql, params![source.key, cursor]).map(drop)
             }
+            Change::Receipt(receipt) => self.store.enter_receipt(&receipt),
             Change::Succeeded => set("last_success = ?, error = NULL", &self.now.as_second()),
             Change::Failed(error) => set("error = ?", &error),
         }

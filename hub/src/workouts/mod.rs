@@ -227,8 +227,19 @@ impl Session {
 
 /// Every workout, oldest first, with its exercises under their merged names.
 pub fn history(store: &Store, exercises: &Exercises) -> Result<Vec<Session>> {
+    between(store, exercises, Timestamp::MIN, Timestamp::MAX)
+}
+
+pub fn between(
+    store: &Store,
+    exercises: &Exercises,
+    from: Timestamp,
+    to: Timestamp,
+) -> Result<Vec<Session>> {
     let (mut sessions, mut namer) = (Vec::<Session>::new(), exercises.namer());
-    for signal in store.all_of(Kind::Workout)? {
+    for signal in
+        store.dated_between(Kind::Workout, from, to)?.into_iter().filter(|signal| !signal.removed)
+    {
         let (Details::Workout(mut workout), Some(date)) = (signal.details, signal.date) else {
             continue;
         };

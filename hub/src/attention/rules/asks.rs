@@ -45,7 +45,11 @@ pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Finding
     let is_counter = !letter.is_personal()
         && text.with(Cue::Me).is_none()
         && !(sender.is_known && letter.is_reply());
-    let is_machine = is_counter || matches!(letter.mail.origin, Origin::Automated | Origin::Bulk);
+    let is_relayed = letter.mail.origin == Origin::Automated
+        && text.with(Cue::Relayed).is_some()
+        && text.body().iter().any(Sentence::is_question);
+    let is_machine = !is_relayed
+        && (is_counter || matches!(letter.mail.origin, Origin::Automated | Origin::Bulk));
     let charges = |sentence: &&Sentence| {
         sentence.has(Cue::You) && !sentence.states(Cue::NoAnswer) && !sentence.has(Cue::Social)
             || sentence.days.iter().any(|named| named.is_deadline)
@@ -94,7 +98,8 @@ pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Finding
     let is_personal = seat == Seat::Alone && !is_machine;
     finding.add_if(finding.due.is_some(), 6, "It names a day");
     finding.add_if(
-        text.days().any(|named| named.is_deadline && named.day >= letter.day),
+        (ask.is_some() || letter.mail.references.is_empty())
+            && text.days().any(|named| named.is_deadline && named.day >= letter.day),
         6,
         "It sets a deadline",
     );

@@ -92,7 +92,16 @@ pub fn sentences<'a>(letter: &'a Letter, owner: &Owner) -> Vec<(&'a Sentence, Sp
         });
         let called =
             phrases.iter().copied().filter(|_| phrases.len() > 1).chain(mentions).chain(assigned);
-        let called: Vec<Spoken> = called.filter_map(whose).collect();
+        let mut called: Vec<Spoken> = called.filter_map(whose).collect();
+        // A handle such as @ada-lovelace or @alovelace.
+        let is_handle = |word: &&str| {
+            word.starts_with('@')
+                && owner
+                    .names
+                    .iter()
+                    .any(|name| name.len() > 3 && word.to_lowercase().contains(name))
+        };
+        called.extend(words.iter().any(is_handle).then_some(Spoken::ToOwner));
         spoken = if called.contains(&Spoken::ToOwner) {
             Spoken::ToOwner
         } else {

@@ -13,7 +13,8 @@ use sender::Sender;
 
 use super::desk::{Desk, Letter};
 use super::finding::{Finding, Reason, THRESHOLD};
-use super::wording::Cue;
+use super::owner::name_words;
+use super::wording::{Cue, Sentence};
 use crate::Result;
 use crate::mail::Origin;
 
@@ -105,6 +106,15 @@ fn weigh_replies(desk: &Desk<'_>, finding: &mut Finding<'_>, later: &[Letter]) {
         let (text, who) = (&reply.text, reply.from.label());
         let asks_again = asks::plainest(text.body().iter())
             .is_some_and(|ask| asks::strength(ask) >= asks::HINTED);
+        let names_owner = |sentence: &Sentence| {
+            name_words(&sentence.text).iter().any(|word| {
+                desk.owner.names.contains(word) && !name_words(&reply.from.name).contains(word)
+            })
+        };
+        let points_to_owner = text
+            .body()
+            .iter()
+            .any(|sentence| asks::strength(sentence) > 0 && names_owner(sentence));
         let is_sender = reply.from.address == letter.from.address;
         let is_over = text.stating(Cue::Resolved).or(text.stating(Cue::NoAnswer)).is_some()
             || (is_money && text.stating(Cue::Paid).is_some());
@@ -112,6 +122,7 @@ fn weigh_replies(desk: &Desk<'_>, finding: &mut Finding<'_>, later: &[Letter]) {
             return finding.close(format!("A later mail from {who} closes it"));
         } else if is_shared
             && !is_sender
+            && !points_to_owner
             && !is_by_name
             && matches!(finding.reason, Reason::Question | Reason::Request)
         {
@@ -129,11 +140,14 @@ fn weigh_time(desk: &Desk<'_>, finding: &mut Finding<'_>) {
     let letter = finding.letter;
     let Some(last) = letter.last_day().filter(|_| letter.mail.meeting.is_none()) else { return };
     let first_seen = desk.clock.dated(letter.arrival.at).wall_clock().date();
+    let is_about_its_day = letter.text.sentences[letter.text.body().len()..]
+        .iter()
+        .any(|subject| !subject.days.is_empty());
     let is_owed = letter.mail.origin == Origin::Person
         && audience::seat(letter, &desk.owner) == Seat::Alone
         && finding.quote.is_some_and(|ask| {
             ask.days.iter().all(|named| named.is_deadline)
-                && (!ask.days.is_empty() || last == letter.day)
+                && (!ask.days.is_empty() || last == letter.day && !is_about_its_day)
         });
     match finding.reason {
         Reason::ChangedPlan if last < desk.clock.today() => finding.close("Its day is over"),

@@ -34,7 +34,7 @@ pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Vec<Fin
                 finding.add(10, super::asks::BY_NAME)
             }
             Seat::Crowd if is_for_each => finding.add(0, "It is to each member of a group"),
-            Seat::Crowd if is_soon => finding.add(-10, "It is to a list or to many"),
+            Seat::Crowd if is_soon => finding.add(-8, "It is to a list or to many"),
             _ => finding.add(-35, "It is not to you in particular"),
         }
         let is_chat =
@@ -69,6 +69,12 @@ fn failed_payment(letter: &Letter) -> Option<Finding<'_>> {
         text.with(Cue::You).is_none() && text.amounts().is_empty(),
         -40,
         "It names neither you nor a sum",
+    );
+    finding.add_if(
+        text.stating(Cue::Paid)
+            .is_some_and(|paid| finding.quote.is_some_and(|quote| std::ptr::eq(quote, paid))),
+        -45,
+        "It has been paid since",
     );
     calm(&mut finding, -40);
     Some(finding)

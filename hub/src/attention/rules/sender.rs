@@ -110,6 +110,11 @@ impl Sender {
                 "It reads like a stranger's sales pitch",
             );
         }
+        finding.add_if(
+            count(Cue::Pitch) > 0 && earlier().count() > 1,
+            -15,
+            "A stranger follows up on their own pitch",
+        );
         let is_disguised = letter
             .from
             .domain()

@@ -32,6 +32,8 @@ pub enum Cue {
     /// Takes back or closes what was asked before.
     Resolved,
     Social,
+    /// A machine passes on what a person wrote.
+    Relayed,
     /// Answers something that was asked in another thread.
     Answer,
     /// Replies without answering.

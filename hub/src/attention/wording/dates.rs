@@ -131,6 +131,10 @@ impl DateWords {
         exact
     }
 
+    pub fn is_month(&self, word: &str) -> bool {
+        self.month(&text::fold(word.trim_end_matches([',', '.']))).is_some()
+    }
+
     fn month(&self, word: &str) -> Option<i8> {
         (1..).zip(&self.months).find(|(_, month)| month.has(word)).map(|(number, _)| number)
     }

@@ -120,7 +120,7 @@ impl Sentence {
                     Cue::Negation => {
                         before.is_some_and(|gap| is_within(gap, 3))
                             || (*cue == Cue::Automatic
-                                && after.is_some_and(|gap| is_within(gap, 3)))
+                                && after.is_some_and(|gap| gap.matches(' ').count() < 3))
                     }
                     _ => false,
                 }
@@ -260,6 +260,30 @@ impl Text {
     }
 }
 
+/// "Dr.", and the German "14." before a month or "12.03." before a small word, end no sentence.
+fn is_abbreviation(word: &str, next: Option<&str>) -> bool {
+    const KNOWN: &str =
+        "Mrs Sra Prof bzw ca e.g i.e a.m p.m Inc Jan Feb Aug Sept Oct Nov Dec vs no Nr";
+    let Some(stem) = word.strip_suffix('.') else { return false };
+    let goes_on = next.is_some_and(|next| !next.starts_with(char::is_uppercase));
+    match stem.len() {
+        _ if stem.ends_with(|c: char| c.is_ascii_digit()) => {
+            goes_on
+                || next.is_some_and(|next| {
+                    stem.len() < 3 && LANGUAGES.iter().any(|language| language.dates.is_month(next))
+                })
+        }
+        1..=2 if stem.starts_with(char::is_uppercase) => {
+            stem != "OK" && stem != "PM" && stem != "AM"
+        }
+        _ => {
+            KNOWN.split(' ').any(|known| known == stem)
+                && (goes_on || stem.starts_with(['M', 'S', 'P']))
+                || stem.ends_with("str") && goes_on
+        }
+    }
+}
+
 fn split(body: &str) -> Vec<Sentence> {
     let (mut sentences, mut open, mut opens_paragraph) = (Vec::new(), String::new(), true);
     let mut end = |open: &mut String, is_break: bool| {
@@ -278,17 +302,19 @@ fn split(body: &str) -> Vec<Sentence> {
         {
             end(&mut open, true);
         }
-        for word in line.split_whitespace().filter(|word| !word.contains("://")) {
+        // An address says nothing, but that it was hidden does.
+        let without_address = |word: &'_ str| {
+            if word.contains("://") { word.find('[').unwrap_or(word.len()) } else { 0 }
+        };
+        let mut words = line
+            .split_whitespace()
+            .map(|word| &word[without_address(word)..])
+            .filter(|word| !word.is_empty())
+            .peekable();
+        while let Some(word) = words.next() {
             open.extend([if open.is_empty() { "" } else { " " }, word]);
-            let stem = word.strip_suffix('.').unwrap_or_default();
-            // "Dr." and "14." end no sentence.
-            let is_abbreviation = (1..=2).contains(&stem.len())
-                && !stem.starts_with(char::is_lowercase)
-                && stem != "OK"
-                || ["Mrs", "Sra", "bzw", "ca", "e.g", "i.e", "a.m", "p.m", "Inc", "Oct", "Nov"]
-                    .contains(&stem);
             if word.trim_end_matches([')', '"', '”']).ends_with(['.', '!', '?', '。', '？'])
-                && !is_abbreviation
+                && !is_abbreviation(word, words.peek().copied())
             {
                 end(&mut open, false);
             }

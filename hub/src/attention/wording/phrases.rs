@@ -49,7 +49,12 @@ fn spaced(text: &str, is_kept: impl Fn(char) -> bool) -> String {
 
 /// A sentence in the form that phrases are looked for in.
 pub fn words(sentence: &str) -> String {
-    [" ^", &spaced(sentence, |c| c == '%' || c == ','), "$ "].concat()
+    [
+        " ^",
+        &spaced(&sentence.replace([';', '—'], ",").replace(": ", ", "), |c| c == '%' || c == ','),
+        "$ ",
+    ]
+    .concat()
 }
 
 fn choices(part: &str) -> Vec<String> {

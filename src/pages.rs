@@ -1,0 +1,232 @@
+//! Gathers every report, and makes the site of them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use hub::briefing::Briefing;
+use hub::{AtPath, Digest, text};
+use jiff::ToSpan;
+use reports::{BriefingView, Content, Extras, Press, Report};
+use serde_json::json;
+use site::{File, Site};
+
+use crate::registry::{Caller, Verb};
+use crate::verbs::briefing::Brief;
+use crate::verbs::costs::Costs;
+use crate::{Context, cli};
+
+const ARCHIVED_DAYS: u32 = 30;
+/// Until this hour, a later render takes the place of the day's briefing in the archive.
+const MORNING_ENDS: i8 = 8;
+const LARGEST_FILE: u64 = 1 << 20;
+/// The built-in reports, and the site's other addresses.
+const TAKEN: [&str; 12] = [
+    "briefing",
+    "week",
+    "archive",
+    "capture",
+    "health",
+    "status",
+    "index",
+    "404",
+    "sent",
+    "submit",
+    "heartbeat",
+    "alive",
+];
+
+pub struct Pages {
+    pub press: Press,
+    pub reports: Vec<Report>,
+    /// The owner's files that could not be used. None of them stops the briefing.
+    pub problems: Vec<String>,
+}
+
+/// The files in a folder of the owner's, by path.
+fn files_in(
+    folder: &Path,
+    endings: &[&str],
+    problems: &mut Vec<String>,
+) -> Result<BTreeMap<PathBuf, String>> {
+    let mut files = BTreeMap::new();
+    for entry in std::fs::read_dir(folder).into_iter().flatten() {
+        let path = entry.at(folder)?.path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        if name.starts_with('.') || !endings.iter().any(|ending| name.ends_with(ending)) {
+            continue;
+        }
+        match path
+            .metadata()
+            .and_then(|file| (file.len() <= LARGEST_FILE).then(|| std::fs::read(&path)).transpose())
+        {
+            Ok(Some(bytes)) => drop(files.insert(path, collectors::decode::text(&bytes))),
+            Ok(None) => problems.push(format!("{}: it is larger than 1 MB", path.display())),
+            Err(error) => problems.push(format!("{}: {error}", path.display())),
+        }
+    }
+    Ok(files)
+}
+
+fn built_in(context: &Context, briefing: &Briefing, forms: &[forms::Form]) -> Result<Vec<Report>> {
+    let (store, clock, spent) =
+        (context.store()?, context.clock()?, Costs::default().run(context)?);
+    let sources = crate::verbs::status::sources(context)?;
+    let shown = Vec::from_iter(forms.iter().filter(|form| !form.hidden));
+    Ok(vec![
+        Report::built_in("briefing", "Daily", BriefingView::new(briefing, clock)),
+        reports::week(store, briefing, clock)?,
+        reports::archive(&store.past_briefings(clock.today(), ARCHIVED_DAYS)?),
+        Report::built_in(
+            "capture",
+            "Daily",
+            json!({ "forms": shown, "longest_text": forms::LONGEST_TEXT }),
+        ),
+        reports::health(store, clock, &briefing.units, &context.config()?.exercises)?,
+        reports::status(
+            store,
+            clock,
+            &sources,
+            &briefing.stale,
+            &spent.costs,
+            &spent.today.describe(),
+        )?,
+    ])
+}
+
+fn query(context: &Context, line: &str) -> Result<serde_json::Value> {
+    let words: Vec<String> =
+        line.split_whitespace().skip_while(|word| *word == "hub").map(str::to_owned).collect();
+    // The one would call a model at every sync, and the other would run this query again.
+    anyhow::ensure!(
+        !["ask", "report"].contains(&cli::parse(&words)?.0.name),
+        "it cannot be a saved query"
+    );
+    cli::call(Caller::Report, &words, context)?.json()
+}
+
+impl Pages {
+    /// Without `keys`, forms have no tokens and cannot be sent.
+    pub fn gather(context: &Context, keys: Option<&forms::Keys>) -> Result<Self> {
+        let (briefing, clock, mut problems) =
+            (Brief {}.run(context)?, context.clock()?, Vec::new());
+        let mut forms = forms::all(&context.config()?.forms).map_err(anyhow::Error::msg)?;
+        for form in forms.iter_mut().filter(|form| {
+            context.config().is_ok_and(|config| config.forms.contains_key(&form.name))
+        }) {
+            if let Err(error) = crate::inbox::check(form) {
+                problems.push(format!("correct [forms.{}] in config.toml: {error}", form.name));
+                form.hidden = true;
+            }
+        }
+        // The same all week, so that tokens cause one deployment a week.
+        let expires = clock.start_of(hub::week_of(clock.today()).saturating_add(6.weeks()));
+        let set_aside = context.store()?.all_set_aside()?.len();
+        let extras = Extras {
+            tokens: forms
+                .iter()
+                .map(|form| {
+                    (
+                        form.name.clone(),
+                        keys.map(|keys| keys.token(&form.name, expires)).unwrap_or_default(),
+                    )
+                })
+                .collect(),
+            script: forms::PAGE_SCRIPT,
+            stale: briefing.stale.iter().map(|stale| stale.describe(clock)).collect(),
+            notice: (set_aside > 0).then(|| {
+                format!(
+                    "{} that you sent could not be applied. `hub form inbox` says why.",
+                    text::count(set_aside, "form")
+                )
+            }),
+        };
+        let mut reports = built_in(context, &briefing, &forms)?;
+
+        let folder = context.home.templates();
+        let overrides = files_in(&folder, &[".html", ".md", ".css"], &mut problems)?;
+        let name =
+            |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let overrides: BTreeMap<_, _> =
+            overrides.into_iter().map(|(path, source)| (name(&path), source)).collect();
+        let tried = |press: Press| {
+            for report in reports.iter().filter(|_| !overrides.is_empty()) {
+                press
+                    .frame(report, &press.page(report)?, 1, &reports)
+                    .and(press.markdown(report))?;
+            }
+            Ok(press)
+        };
+        let press = Press::new(&overrides, &extras, clock).and_then(tried).or_else(|error| {
+            problems.push(format!(
+                "{}: {error}\nThe built-in templates were used instead",
+                folder.display()
+            ));
+            Press::new(&BTreeMap::new(), &extras, clock)
+        })?;
+
+        for (path, written) in
+            files_in(&context.home.pages(), &[".md", ".markdown"], &mut problems)?
+        {
+            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+            let is_taken = |slug: &str| {
+                TAKEN.contains(&slug) || reports.iter().any(|other| other.slug == slug)
+            };
+            match reports::own::report(&stem, &written, &press, |line| {
+                query(context, line).map_err(|error| format!("{error:#}"))
+            }) {
+                Ok(report) if is_taken(&report.slug) => problems.push(format!(
+                    "{}: there is already a page called {}; rename the file",
+                    path.display(),
+                    report.slug
+                )),
+                Ok(report) => reports.push(report),
+                Err(error) => problems.push(format!("{}: {error}", path.display())),
+            }
+        }
+        Ok(Self { press, reports, problems })
+    }
+
+    /// With `is_kept`, new versions and the day's briefing are remembered.
+    pub fn site(&self, context: &Context, is_kept: bool) -> Result<Site> {
+        let (store, clock) = (context.store()?, context.clock()?);
+        let (mut files, mut risen, mut live) = (BTreeMap::new(), Vec::new(), BTreeMap::new());
+        let plain = |slug: &str, title: &str| Report {
+            title: title.into(),
+            content: Content::Values(json!({})),
+            ..Report::built_in(slug, "", ())
+        };
+        let others = [plain("404", "Not found"), plain("sent", "Sent")];
+        for report in self.reports.iter().chain(&others) {
+            let page = self.press.page(report)?;
+            let (version, is_new) = store.report_version(&report.slug, &page.digest)?;
+            risen.extend(is_new.then_some((report.slug.as_str(), page.digest, version)));
+            let html = self.press.frame(report, &page, version, &self.reports)?;
+            let (stable, parts) = reports::live::split(&html);
+            let edition = Digest::of(stable.as_bytes());
+            live.extend(parts);
+            let name =
+                format!("{}.html", if report.slug == "briefing" { "index" } else { &report.slug });
+            files.insert(
+                name,
+                File { bytes: reports::live::with_edition(&html, &edition).into(), edition },
+            );
+        }
+        if is_kept && !risen.is_empty() {
+            store.keep_report_versions(&risen)?;
+        }
+        let is_morning = clock.local(clock.now).hour() < MORNING_ENDS
+            && risen.iter().any(|(slug, ..)| *slug == "briefing");
+        if is_kept && (is_morning || store.past_briefing(clock.today())?.is_none()) {
+            store.keep_briefing(clock.today(), &self.press.markdown(&self.reports[0])?)?;
+        }
+        let heartbeat = reports::live::heartbeat(files.values().map(|file| &file.edition), &live);
+        files.extend(forms::APP_FILES.map(|(name, bytes)| (name.to_owned(), File::fixed(bytes))));
+        Ok(Site {
+            files,
+            content_policy: self.press.content_policy().into(),
+            worker: forms::WORKER,
+            heartbeat,
+        })
+    }
+}

@@ -1,0 +1,240 @@
+use anyhow::{Result, anyhow, ensure};
+use hub::files::Lock;
+use net::secret::{self, Secret};
+use secrecy::ExposeSecret;
+use serde::Serialize;
+use site::cloudflare::{Cloudflare, Settings};
+
+use crate::config::Config;
+use crate::registry::{Class, Outcome, Usage, Verb, register};
+use crate::screen::Screen;
+use crate::{Context, inbox, prompt};
+
+const TOKEN_STEPS: &str = "At https://dash.cloudflare.com/profile/api-tokens, create a custom token with Edit on these account \
+    permissions: Cloudflare Pages; D1; Access: Apps and Policies; Access: Service Tokens; Access: Organizations, Identity \
+    Providers, and Groups.";
+
+/// Make a private site on Cloudflare, or repair it
+///
+/// It creates the Pages project, the login that lets only you in, and the inbox for forms, and then
+/// proves from outside that strangers are turned away. It is safe to run again.
+#[derive(clap::Args)]
+pub struct SiteSetup {
+    /// The address that you log in with
+    #[arg(long, value_name = "ADDR")]
+    email: Option<String>,
+    /// The project, and so the start of the site's address [default: a random one]
+    #[arg(long, value_parser = project_name)]
+    name: Option<String>,
+    /// The account's id, if the token has several
+    #[arg(long, value_name = "ID", value_parser = project_name)]
+    account: Option<String>,
+    /// Take the API token from this variable, instead of asking for it
+    #[arg(long, value_name = "VAR")]
+    secret_env: Option<String>,
+    /// Ask for the API token although one is kept
+    #[arg(long)]
+    new_token: bool,
+}
+register!(SiteSetup);
+
+fn project_name(text: &str) -> Result<String, &'static str> {
+    let is_plain = !text.is_empty()
+        && text.len() <= 50
+        && hub::text::slug(text, 50) == text
+        && text.is_ascii();
+    is_plain.then(|| text.to_owned()).ok_or("use small letters, digits and `-`")
+}
+
+#[derive(Serialize)]
+pub struct Changed {
+    url: String,
+    #[serde(skip)]
+    message: String,
+}
+
+impl Outcome for Changed {
+    fn show(&self, screen: &mut Screen<'_>) {
+        screen.line(&self.message);
+    }
+}
+
+impl Verb for SiteSetup {
+    const NAME: &'static str = "site setup";
+    const CLASS: Class = Class::Local;
+    type Output = Changed;
+
+    fn run(self, context: &Context) -> Result<Changed> {
+        crate::intake::take_in(context, |_, _| Ok(()))?;
+        let (home, mut settings) =
+            (&context.home, context.config()?.site.clone().unwrap_or_default());
+        let is_same = |given: &Option<String>, known: &str| {
+            settings.host.is_empty() || given.as_ref().is_none_or(|given| given == known)
+        };
+        ensure!(
+            is_same(&self.name, &settings.project) && is_same(&self.account, &settings.account),
+            "there is already a site at {}; run `hub site remove` first",
+            settings.url()
+        );
+        let known = Some(settings.email.clone()).filter(|email| !email.is_empty());
+        let email = self
+            .email
+            .or(known)
+            .or_else(|| prompt::ask("The email address that you will log in with"));
+        let is_address = |email: &String| {
+            email
+                .split_once('@')
+                .is_some_and(|(name, domain)| !name.is_empty() && domain.contains('.'))
+                && !email.contains([' ', ','])
+        };
+        let email = email.map(|email| email.trim().to_lowercase()).filter(is_address);
+        settings.email = email
+            .ok_or_else(|| Usage("give the one address that may log in, with --email".into()))?;
+        settings.account = self.account.unwrap_or(settings.account);
+        settings.project = self.name.unwrap_or(settings.project);
+        if settings.project.is_empty() {
+            settings.project =
+                format!("hub-{}", &collectors::capture::fresh_identity()?.hex()[..10]);
+        }
+        let token = match self.secret_env {
+            Some(variable) => Secret::Env(variable).read(&home.site_token())?,
+            None if home.site_token().exists() && !self.new_token => {
+                Secret::File.read(&home.site_token())?
+            }
+            None => {
+                prompt::tell(TOKEN_STEPS);
+                secret::checked(&prompt::ask_secret("API token")?).map_err(|_| {
+                    Usage("no token was given; type or pipe it, or use --secret-env".into())
+                })?
+            }
+        };
+        let save = |settings: &Settings| {
+            secret::save(&home.site_token(), &token)?;
+            let written = Config::edit(home, |document| {
+                document["site"] = toml_edit::ser::to_document(settings)?.into_table().into();
+                Ok(())
+            });
+            written.map_err(|error| net::fault(format!("{error:#}")))
+        };
+        let _alone = Lock::wait(&home.lock("publish"))?;
+        let mut cloudflare = Cloudflare::new(
+            settings,
+            token.clone(),
+            home.site_service_secret(),
+            home.site_state(),
+        )?;
+        prompt::tell("Setting up. A new address can take two minutes to answer.");
+        cloudflare.set_up(&save)?;
+        let url = cloudflare.settings.url();
+        let message = format!(
+            "{url} turns strangers away, and lets {} in. Next: `hub publish`.\nThe token's three Access permissions can now be set to Read.",
+            cloudflare.settings.email
+        );
+        Ok(Changed { url, message })
+    }
+}
+
+/// Take the site down, with its inbox and its login
+///
+/// Forms that are still waiting are taken in first.
+#[derive(clap::Args)]
+pub struct SiteRemove {}
+register!(SiteRemove);
+
+impl Verb for SiteRemove {
+    const NAME: &'static str = "site remove";
+    const CLASS: Class = Class::Local;
+    type Output = Changed;
+
+    fn run(self, context: &Context) -> Result<Changed> {
+        let home = &context.home;
+        let settings =
+            context.config()?.site.clone().ok_or_else(|| anyhow!("there is no site to remove"))?;
+        let _alone = Lock::wait(&home.lock("publish"))?;
+        let cloudflare = Cloudflare::new(
+            settings,
+            Secret::File.read(&home.site_token())?,
+            home.site_service_secret(),
+            home.site_state(),
+        )?;
+        // Once no page can send any more, the inbox is emptied for good.
+        cloudflare.remove_pages()?;
+        if cloudflare.has_inbox()? {
+            inbox::drain(context, &cloudflare)?;
+        }
+        cloudflare.remove_rest()?;
+        Config::edit(home, |document| {
+            document.remove("site");
+            Ok(())
+        })?;
+        hub::files::remove(&home.site_token())?;
+        let url = cloudflare.settings.url();
+        Ok(Changed {
+            message: format!("{url} is gone. You can delete the API token at Cloudflare."),
+            url,
+        })
+    }
+}
+
+/// Print what a phone automation needs to send one form. It can read nothing
+#[derive(clap::Args)]
+pub struct FormToken {
+    /// A form that captures, such as note or metric
+    form: String,
+    /// How long the token lasts
+    #[arg(long, default_value_t = 365)]
+    days: u16,
+}
+register!(FormToken);
+
+#[derive(Serialize)]
+pub struct Credential {
+    url: String,
+    client_id: String,
+    client_secret: String,
+    token: String,
+}
+
+impl Verb for FormToken {
+    const NAME: &'static str = "form token";
+    const CLASS: Class = Class::Local;
+    type Output = Credential;
+
+    fn run(self, context: &Context) -> Result<Credential> {
+        let (settings, forms) = (
+            context.site_settings()?,
+            forms::all(&context.config()?.forms).map_err(anyhow::Error::msg)?,
+        );
+        let form = forms.iter().find(|form| form.name == self.form).ok_or_else(|| {
+            anyhow!("there is no form called {}; `hub report capture` lists them", self.form)
+        })?;
+        ensure!(
+            inbox::check(form)? == Class::Capture,
+            "{} decides what you are shown, which an automation may not",
+            form.name
+        );
+        let expires =
+            context.clock()?.now + jiff::SignedDuration::from_hours(24 * i64::from(self.days));
+        Ok(Credential {
+            url: settings.url() + "submit",
+            client_id: settings.service_client_id.clone(),
+            client_secret: Secret::File
+                .read(&context.home.site_service_secret())?
+                .expose_secret()
+                .into(),
+            token: forms::Keys::load(&context.home.form_keys())?.token(&form.name, expires),
+        })
+    }
+}
+
+impl Outcome for Credential {
+    fn show(&self, screen: &mut Screen<'_>) {
+        let rows = [
+            ("POST to", &self.url),
+            ("Header CF-Access-Client-Id", &self.client_id),
+            ("Header CF-Access-Client-Secret", &self.client_secret),
+            ("Field token", &self.token),
+        ];
+        screen.table("", rows.map(|(name, value)| [name.into(), value.clone()]), &[]);
+    }
+}
