@@ -271,20 +271,7 @@ fn jmap_survives_a_lost_state_a_busy_server_and_a_bad_blob_with_a_token() {
 #[test]
 fn tls_needs_a_certificate_that_is_trusted() {
     let mut hub = with_password();
-    let mut openssl = Command::new("openssl");
-    openssl.args(
-        "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -keyout key.pem -out cert.pem"
-            .split(' '),
-    );
-    openssl
-        .args([
-            "-addext",
-            "subjectAltName=IP:127.0.0.1",
-            "-addext",
-            "basicConstraints=critical,CA:FALSE",
-        ])
-        .current_dir(hub.path(""));
-    if !openssl.output().is_ok_and(|output| output.status.success()) {
+    if !hub.certify("IP:127.0.0.1") {
         return crate::harness::skip("openssl");
     }
     let certificate = hub.path("cert.pem").display().to_string();

@@ -172,6 +172,18 @@ impl Hub {
         self.verify();
     }
 
+    /// Makes key.pem and cert.pem for `names`, as OpenSSL lists them. False without OpenSSL.
+    pub fn certify(&self, names: &str) -> bool {
+        let fixed = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -days 2 \
+            -subj /CN=test -addext basicConstraints=critical,CA:FALSE -addext";
+        let mut openssl = Command::new("openssl");
+        openssl
+            .args(fixed.split_whitespace())
+            .arg(format!("subjectAltName={names}"))
+            .current_dir(self.path(""));
+        openssl.output().is_ok_and(|output| output.status.success())
+    }
+
     pub fn signals(&self) -> u64 {
         self.json(&["status"])["signals"].as_u64().unwrap()
     }
@@ -289,4 +301,22 @@ pub fn project() -> &'static Path {
 
 pub fn is_installed(program: &str) -> bool {
     Command::new(program).arg("--version").output().is_ok()
+}
+
+pub fn has_browser() -> bool {
+    let has = is_installed("chromium") && project().join("node_modules/playwright-core").exists();
+    if !has {
+        skip("chromium and `npm ci`");
+    }
+    has
+}
+
+/// The script that starts a real server. `None` if it cannot run here.
+pub fn shared_server(name: &str) -> Option<PathBuf> {
+    let script = project().join("../shared/servers").join(name);
+    let can_run = script.exists() && Path::new("/etc/debian_version").exists();
+    if !can_run {
+        skip(&format!("Debian and ../shared/servers/{name}"));
+    }
+    can_run.then_some(script)
 }

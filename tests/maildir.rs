@@ -85,6 +85,7 @@ fn a_source_that_is_away_loses_nothing_and_is_stale_everywhere() {
 fn a_source_that_has_not_run_for_days_gives_no_all_clear() {
     let mut hub = with_maildir();
     sync(&hub);
+    hub.json(&["done", hub.first_hit("ferry")["id"].as_str().unwrap()]);
     hub.now = "2025-04-20T07:00:00Z".into();
     assert!(hub.text(&["briefing"]).contains("Something may be missing"));
     hub.json(&["source", "remove", "home"]);

@@ -1,12 +1,15 @@
 //! The product from outside: the built binary, real files and a real browser.
 
 mod accounts;
+mod attention;
 mod briefing;
 mod calendar;
 mod command_line;
 mod corpus;
 mod dav;
+mod edge;
 mod folders;
+mod forms;
 mod harness;
 mod health;
 mod import;
@@ -14,8 +17,11 @@ mod mail_files;
 mod maildir;
 mod metrics;
 mod mirror;
+mod models;
 mod processes;
 mod providers;
+mod publishing;
+mod reports;
 mod search;
 mod servers;
 mod shared;

@@ -1,6 +1,5 @@
 //! Files that others wrote, with their known answers. They live in `../shared`, outside the project.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
@@ -176,20 +175,15 @@ fn the_labelled_mailbox_gives_a_useful_briefing_and_no_secret() {
     hub.json(&["import", folder.join("mail.mbox").to_str().unwrap()]);
     let (briefing, threads) = (hub.json(&["briefing"]), answers("attention/labels.jsonl"));
 
-    for label in ["needs_you", "waiting"] {
-        let items = briefing[label].as_array().unwrap();
-        let shown: HashSet<&Value> =
-            items.iter().flat_map(|item| item["message_ids"].as_array().unwrap()).collect();
-        let wanted: Vec<_> =
-            threads.iter().filter(|(_, thread)| thread["label"] == label).collect();
-        let right = wanted
-            .iter()
-            .filter(|(_, thread)| {
-                thread["message_ids"].as_array().unwrap().iter().any(|id| shown.contains(id))
-            })
-            .count();
-        println!("{label}: {right} right, of {} shown and {} wanted", items.len(), wanted.len());
-        assert!(2 * right >= wanted.len() && 2 * right >= items.len());
+    let measured = hub.json(&["eval", folder.to_str().unwrap()]);
+    for (list, least) in [("needs_you", 0.85), ("waiting", 0.65)] {
+        assert_eq!(measured[list]["shown"], briefing[list].as_array().unwrap().len());
+        assert!(
+            ["precision", "recall"]
+                .iter()
+                .all(|share| measured[list][share].as_f64().unwrap() >= least),
+            "{measured}"
+        );
     }
 
     hub.json(&["render"]);

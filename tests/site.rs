@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::harness::{Hub, Running, is_installed, mail, project, skip};
+use crate::harness::{Hub, Running, has_browser, mail, project};
 
 /// Starts a verb that serves, and returns its address.
 fn serve(hub: &Hub, verb: &str) -> (Running, String) {
@@ -71,12 +71,18 @@ fn a_rendered_site_has_its_pages_and_headers_and_no_strangers_markup() {
     hub.json(&["todo", &format!("(A) {script}")]);
     assert_eq!(hub.json(&["render"])["site"], hub.path("home/site").to_str().unwrap());
     let files = hub.files("home/site");
-    assert_eq!(
-        files.keys().map(|name| name.to_str().unwrap()).collect::<Vec<_>>(),
-        ["404.html", "_headers", "index.html"]
+    let file = |name: &str| String::from_utf8_lossy(&files[std::path::Path::new(name)]);
+    assert!(
+        file("404.html").contains("no such page")
+            && file("_headers").contains("noindex")
+            && file("capture.html").contains("value=\"note.")
     );
-    let page = String::from_utf8_lossy(&files[std::path::Path::new("index.html")]);
-    assert_eq!((page.matches("<script>").count(), page.matches("&lt;script&gt;").count()), (1, 7));
+    for (name, mentions) in [("index.html", 10), ("week.html", 2)] {
+        assert_eq!(
+            (file(name).matches("<script>").count(), file(name).matches("&lt;script&gt;").count()),
+            (1, mentions)
+        );
+    }
 }
 
 #[test]
@@ -95,14 +101,14 @@ fn the_demo_has_a_home_of_its_own_that_verifies() {
     assert_eq!(
         ["needs_you", "waiting", "agenda", "tasks", "health"]
             .map(|list| briefing[list].as_array().unwrap().len()),
-        [4, 2, 4, 3, 4]
+        [6, 2, 4, 3, 4]
     );
 }
 
 #[test]
 fn the_briefing_works_on_a_phone() {
-    if !is_installed("chromium") || !project().join("node_modules/playwright-core").exists() {
-        return skip("chromium and `npm ci`");
+    if !has_browser() {
+        return;
     }
     let hub = Hub::new();
     let (_server, url) = serve(&hub, "demo");

@@ -13,7 +13,8 @@ use serde::Serialize;
 use crate::chart;
 
 /// A briefing is a short list. What is past these limits is counted, and `--format json` has it all.
-const MOST_ITEMS: usize = 40;
+const MOST_ITEMS: usize = 30;
+const MOST_WAITING: usize = 12;
 const MOST_TASKS: usize = 8;
 const MOST_UPCOMING: usize = 8;
 const MOST_READINGS: usize = 4;
@@ -131,7 +132,7 @@ impl BriefingView {
             next: briefing.agenda.iter().find(is_next).map(on_its_day),
             needs_you: listed(&briefing.needs_you, MOST_ITEMS, |one| item(one, clock)),
             today: listed(&briefing.agenda, MOST_ITEMS, on_its_day),
-            waiting: listed(&briefing.waiting, MOST_ITEMS, |one| item(one, clock)),
+            waiting: listed(&briefing.waiting, MOST_WAITING, |one| item(one, clock)),
             tasks: listed(&tasks, MOST_TASKS, |one| task(one, clock)),
             health: listed(&briefing.health, MOST_READINGS, |one| {
                 reading(one, &briefing.units, clock)
@@ -163,12 +164,21 @@ fn listed<T, V>(all: &[T], most: usize, view: impl Fn(&T) -> V) -> Listed<V> {
     }
 }
 
+/// No more of `words` than takes `bytes` in a page, so that no sender can make the briefing heavy.
+fn fit(words: &str, bytes: usize) -> String {
+    let sizes = words.chars().scan(0, |size, c| {
+        *size += if "&<>\"'".contains(c) { 5 } else { c.len_utf8().min(2) };
+        Some(*size)
+    });
+    text::shorten(words, sizes.take_while(|size| *size <= bytes).count())
+}
+
 fn item(item: &Item, clock: &Clock) -> ItemView {
     ItemView {
         id: item.id,
-        title: item.title.clone(),
-        why: item.why.clone(),
-        quote: item.quote.clone(),
+        title: fit(&item.title, 140),
+        why: fit(&item.why, 120),
+        quote: fit(&item.quote, 240),
         when: if item.kind == Kind::Mail {
             clock.name_day(clock.local(item.date).date())
         } else {

@@ -10,6 +10,8 @@ use toml_edit::DocumentMut;
 
 pub const OWNER: &str = "mira@example.org";
 
+pub const PAGE: &str = include_str!("island-trip.md");
+
 /// Those in `exports` are imported once, and [`SOURCES`] read the others.
 const FILES: [(&str, &str); 13] = [
     ("exports/mail.mbox", include_str!("mail.mbox")),

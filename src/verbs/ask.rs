@@ -17,6 +17,7 @@ use crate::screen::{Screen, dim};
 /// get the best search hits.
 #[derive(clap::Args)]
 pub struct Ask {
+    /// In your own words
     #[arg(required = true, allow_hyphen_values = true)]
     question: Vec<String>,
 }

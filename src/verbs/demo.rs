@@ -54,6 +54,11 @@ impl Verb for Demo {
             "the demo's files could not be read: {}",
             serde_json::json!([imported, synced])
         );
+        hub::files::create_folder(&context.home.pages())?;
+        hub::files::replace(
+            &context.home.pages().join("island-trip.md"),
+            crate::demo::PAGE.as_bytes(),
+        )?;
         let site = Render {}.run(&context)?.site;
         let serving = (!self.no_serve).then(|| Serve::default().run(&context)).transpose()?;
         Ok(Built { home, site, files, serving })

@@ -18,6 +18,7 @@ use crate::screen::{Screen, dim};
 /// own data is not read or changed.
 #[derive(clap::Args)]
 pub struct Eval {
+    /// The labelled mailbox
     folder: PathBuf,
     /// Also score with your configured model, within your budget
     #[arg(long)]

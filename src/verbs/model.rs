@@ -15,6 +15,7 @@ const PROFILE: &str = include_str!("../profile.default.md");
 /// From then on it is shown parts of your mail: `hub score --dry-run` prints which.
 #[derive(clap::Args)]
 pub struct ModelAdd {
+    /// What runs it
     kind: KindName,
     /// Your name for it [default: the kind]
     #[arg(value_parser = super::source_add::name)]
@@ -164,6 +165,7 @@ impl Verb for ModelAdd {
 /// Remove a model and its key
 #[derive(clap::Args)]
 pub struct ModelRemove {
+    /// Your name for it
     name: String,
 }
 register!(ModelRemove);

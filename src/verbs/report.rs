@@ -101,6 +101,7 @@ impl Outcome for Printed {
 /// Copy a built-in template into your home, where your changes take its place
 #[derive(clap::Args)]
 pub struct Template {
+    /// The file
     #[arg(value_parser = clap::builder::PossibleValuesParser::new(reports::built_in_templates().iter().map(|(name, _)| name)))]
     name: String,
 }

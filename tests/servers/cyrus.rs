@@ -7,7 +7,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::harness::{project, skip};
+use crate::harness::{project, shared_server};
 
 pub const PASSWORD: &str = "test-password";
 
@@ -25,10 +25,7 @@ fn script() -> PathBuf {
 impl Cyrus {
     /// `configuration` is more lines for imapd.conf. `None` if it cannot run here.
     pub fn start(configuration: &str) -> Option<Self> {
-        if !script().exists() || !std::path::Path::new("/etc/debian_version").exists() {
-            skip("../shared and Debian, for Cyrus");
-            return None;
-        }
+        shared_server("cyrus.sh")?;
         // Another test may take a free port before Cyrus does.
         let attempt = || {
             let folder = tempfile::tempdir().unwrap();

@@ -1,6 +1,7 @@
 //! What the tests talk to, all on loopback: a real Cyrus, a relay that can break the line,
 //! and stand-ins for what no local server does.
 
+pub mod cloudflare;
 pub mod cyrus;
 pub mod gmail;
 pub mod relay;
@@ -28,4 +29,8 @@ pub fn listen(handle: impl Fn(TcpStream) + Send + Sync + 'static) -> u16 {
 pub fn http_reply(status: &str, headers: &str, body: &str) -> Vec<u8> {
     format!("HTTP/1.1 {status}\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len())
         .into_bytes()
+}
+
+pub fn free_port() -> String {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string()
 }

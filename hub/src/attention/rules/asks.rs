@@ -1,6 +1,6 @@
 //! Questions and requests that people put to the owner.
 
-use super::audience::{self, Seat, Spoken};
+use super::audience::{self, Addressee, Seat};
 use super::sender::Sender;
 use crate::attention::desk::{Desk, Letter};
 use crate::attention::finding::{Finding, Reason};
@@ -41,7 +41,7 @@ pub fn plainest<'a>(sentences: impl Iterator<Item = &'a Sentence>) -> Option<&'a
 pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Finding<'a> {
     let (text, seat) = (&letter.text, audience::seat(letter, &desk.owner));
     let spoken = audience::sentences(letter, &desk.owner);
-    let meant = |whom: Spoken| spoken.iter().filter(move |one| one.1 == whom).map(|one| one.0);
+    let meant = |whom: Addressee| spoken.iter().filter(move |one| one.1 == whom).map(|one| one.0);
     let is_counter = !letter.is_personal()
         && text.with(Cue::Me).is_none()
         && !(sender.is_known && letter.is_reply());
@@ -56,16 +56,16 @@ pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Finding
     };
     // Machines greet by name too, so there it takes a mention.
     let is_called =
-        !is_machine || meant(Spoken::ToOwner).any(|sentence| sentence.text.contains('@'));
-    let by_name = plainest(meant(Spoken::ToOwner))
-        .or(meant(Spoken::ToOwner)
+        !is_machine || meant(Addressee::Owner).any(|sentence| sentence.text.contains('@'));
+    let by_name = plainest(meant(Addressee::Owner))
+        .or(meant(Addressee::Owner)
             .find(charges)
             .filter(|_| seat != Seat::SmallGroup && text.stating(Cue::NoAnswer).is_none()))
         .filter(|_| is_called && (seat != Seat::Alone || is_machine));
     let body_first = || {
         let meant = spoken
             .iter()
-            .filter(|one| one.1 != Spoken::ToAnother || seat == Seat::Alone)
+            .filter(|one| one.1 != Addressee::Another || seat == Seat::Alone)
             .map(|one| one.0);
         let in_body = meant.clone().filter(|sentence| sentence.text != letter.signal.title);
         plainest(in_body).filter(|sentence| strength(sentence) > FAINT).or(plainest(meant))
@@ -80,7 +80,7 @@ pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Finding
         _ if by_name.is_some() => finding.add(35, BY_NAME),
         _ if is_machine => finding.add(-20, "A machine sent it"),
         Seat::Alone => finding.add(32, "It is to you alone"),
-        Seat::SmallGroup if spoken.iter().any(|one| one.1 == Spoken::ToAnother) => {
+        Seat::SmallGroup if spoken.iter().any(|one| one.1 == Addressee::Another) => {
             finding.add(5, "It calls others by name")
         }
         Seat::SmallGroup => finding.add(22, "It is to you and a few others"),

@@ -31,20 +31,20 @@ pub fn seat(letter: &Letter, owner: &Owner) -> Seat {
         _ if others == mail.to.len() && mail.cc.iter().any(|cc| owner.is(cc)) => Seat::Copied,
         _ if others == mail.to.len() => Seat::Crowd,
         0 => Seat::Alone,
-        ..SMALL_GROUP => Seat::SmallGroup,
+        1..SMALL_GROUP => Seat::SmallGroup,
         _ => Seat::Crowd,
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Spoken {
-    ToAll,
-    ToOwner,
-    ToAnother,
+pub enum Addressee {
+    All,
+    Owner,
+    Another,
 }
 
 /// Each sentence, with whom the last name that was called before it or in it belongs to.
-pub fn sentences<'a>(letter: &'a Letter, owner: &Owner) -> Vec<(&'a Sentence, Spoken)> {
+pub fn sentences<'a>(letter: &'a Letter, owner: &Owner) -> Vec<(&'a Sentence, Addressee)> {
     let others: BTreeSet<String> = letter
         .recipients()
         .filter(|to| !owner.is(to))
@@ -56,7 +56,7 @@ pub fn sentences<'a>(letter: &'a Letter, owner: &Owner) -> Vec<(&'a Sentence, Sp
             })
         })
         .collect();
-    let (sender, mut spoken) = (name_words(&letter.from.name), Spoken::ToAll);
+    let (sender, mut spoken) = (name_words(&letter.from.name), Addressee::All);
     let whose = |phrase: &str| {
         let mut words = name_words(phrase);
         words.retain(|word| !GREETINGS.split_whitespace().any(|greeting| greeting == word));
@@ -69,8 +69,8 @@ pub fn sentences<'a>(letter: &'a Letter, owner: &Owner) -> Vec<(&'a Sentence, Sp
         };
         match words.iter().any(is_owner) {
             _ if words.is_empty() || !words.iter().all(is_name) || words.is_subset(&sender) => None,
-            true => Some(Spoken::ToOwner),
-            false => Some(Spoken::ToAnother),
+            true => Some(Addressee::Owner),
+            false => Some(Addressee::Another),
         }
     };
     let mut found = Vec::new();
@@ -92,7 +92,7 @@ pub fn sentences<'a>(letter: &'a Letter, owner: &Owner) -> Vec<(&'a Sentence, Sp
         });
         let called =
             phrases.iter().copied().filter(|_| phrases.len() > 1).chain(mentions).chain(assigned);
-        let mut called: Vec<Spoken> = called.filter_map(whose).collect();
+        let mut called: Vec<Addressee> = called.filter_map(whose).collect();
         // A handle such as @ada-lovelace or @alovelace.
         let is_handle = |word: &&str| {
             word.starts_with('@')
@@ -101,16 +101,16 @@ pub fn sentences<'a>(letter: &'a Letter, owner: &Owner) -> Vec<(&'a Sentence, Sp
                     .iter()
                     .any(|name| name.len() > 3 && word.to_lowercase().contains(name))
         };
-        called.extend(words.iter().any(is_handle).then_some(Spoken::ToOwner));
-        spoken = if called.contains(&Spoken::ToOwner) {
-            Spoken::ToOwner
+        called.extend(words.iter().any(is_handle).then_some(Addressee::Owner));
+        spoken = if called.contains(&Addressee::Owner) {
+            Addressee::Owner
         } else {
             called.first().copied().unwrap_or(spoken)
         };
         found.push((sentence, spoken));
     }
     found.extend(
-        letter.text.sentences[found.len()..].iter().map(|subject| (subject, Spoken::ToAll)),
+        letter.text.sentences[found.len()..].iter().map(|subject| (subject, Addressee::All)),
     );
     found
 }

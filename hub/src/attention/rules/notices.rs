@@ -1,6 +1,6 @@
 //! Mail that asks no question and still needs the owner: money, changed plans and deadlines.
 
-use super::audience::{self, Seat, Spoken};
+use super::audience::{self, Addressee, Seat};
 use super::sender::Sender;
 use crate::attention::desk::{Desk, Letter};
 use crate::attention::finding::{Finding, Reason};
@@ -9,7 +9,7 @@ use crate::attention::wording::{Cue, Sentence};
 pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Vec<Finding<'a>> {
     let seat = audience::seat(letter, &desk.owner);
     let spoken = audience::sentences(letter, &desk.owner);
-    let is_for_others = spoken.iter().any(|one| one.1 == Spoken::ToAnother);
+    let is_for_others = spoken.iter().any(|one| one.1 == Addressee::Another);
     let is_for_each = letter.text.with(Cue::Everyone).is_some();
     let mut findings: Vec<Finding<'_>> = [failed_payment, changed_plan, bill, signature, deadline]
         .iter()
@@ -27,7 +27,7 @@ pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Vec<Fin
             ),
             Seat::SmallGroup if !is_for_others => {}
             _ if spoken.iter().any(|one| {
-                one.1 == Spoken::ToOwner
+                one.1 == Addressee::Owner
                     && finding.quote.is_some_and(|quote| std::ptr::eq(quote, one.0))
             }) =>
             {
@@ -117,6 +117,11 @@ fn bill(letter: &Letter) -> Option<Finding<'_>> {
     );
     finding.add_if(!text.amounts().is_empty(), 22, "It names a sum");
     finding.add_if(finding.due.is_some(), 12, "It names a day");
+    finding.add_if(
+        !letter.is_personal() && finding.quote.is_some_and(|due| !due.days.is_empty()),
+        6,
+        "It says by when",
+    );
     if overdue.is_none() {
         finding.add_if(text.stating(Cue::Automatic).is_some(), -45, "It is paid automatically");
         finding.add_if(text.stating(Cue::Paid).is_some(), -30, "It is paid");

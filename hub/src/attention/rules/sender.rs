@@ -66,6 +66,12 @@ impl Sender {
         let is_brief = letter.last_day().is_none_or(|day| day == letter.day);
         finding.add_if(
             text.with(Cue::SignIn).is_some()
+                && !(letter.is_personal()
+                    && text.with(Cue::SignIn).is_some_and(|about| {
+                        finding
+                            .quote
+                            .is_some_and(|ask| !std::ptr::eq(ask, about) && ask.is_question())
+                    }))
                 && is_brief
                 && finding.reason != Reason::Signature
                 && finding.reason != Reason::FailedPayment,
