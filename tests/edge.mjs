@@ -109,7 +109,8 @@ await withBrowser(async (browser) => {
   await page.getByText("2 kept on this device").waitFor();
   await page.unroute("**/submit");
   await page.goto(url);
-  await page.waitForFunction("Object.values(localStorage).every((entry) => JSON.parse(entry).sent)");
+  await page.evaluate("send()");
+  assert.equal(await page.innerText("#outbox"), "");
 
   const plain = await browser.newPage({ ...PHONE, extraHTTPHeaders: login(), javaScriptEnabled: false });
   for (let taps = 0; taps < 2; taps++) {

@@ -68,13 +68,19 @@ pub fn large(reading: &Reading, today: Date, display: &dyn Fn(f64) -> String) ->
             _ => format!("L{x:.1} {y:.1}"),
         }
     };
+    // There is no room for a long unit, which the heading has anyway.
+    let label = |level: f64| {
+        Some(display(level))
+            .filter(|whole| whole.len() <= 11)
+            .unwrap_or_else(|| display(level).split(' ').take(1).collect())
+    };
     let mut levels = vec![high, (high + low) / 2.0, low];
     levels.dedup();
     Large {
         path: reading.days.iter().enumerate().map(stroke).collect(),
         is_bars,
         bar_width: (step * 7.0).round() / 10.0,
-        levels: levels.into_iter().map(|level| (y(level).round(), display(level))).collect(),
+        levels: levels.into_iter().map(|level| (y(level).round(), label(level))).collect(),
         days: [first, today].map(|day| day.strftime("%-d %b").to_string()),
     }
 }
