@@ -45,7 +45,8 @@ fn read(text: &str, clock: &Clock) -> Option<Timestamp> {
     if let Ok(exact) = text.to_uppercase().parse() {
         return Some(clock.instant(exact));
     }
-    let time = words.iter().find_map(|word| time_of_day(word));
+    let exact = words.iter().filter(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+    let time = exact.chain(&words).find_map(|word| time_of_day(word));
     let day: Vec<&str> = words.into_iter().filter(|word| time_of_day(word).is_none()).collect();
     let day = if day == ["this"] { String::new() } else { day.join(" ") };
     let on = |from| {
@@ -91,6 +92,7 @@ mod tests {
             ("in 2 hours", "03-12 09:00"),
             ("a week", "03-19 00:00"),
             ("6:30", "03-13 06:30"),
+            ("tonight at 11pm", "03-12 23:00"),
             ("this evening", "03-12 18:00"),
             ("tomorrow at 12am", "03-13 00:00"),
             ("2025-03-20", "03-20 00:00"),

@@ -263,3 +263,117 @@ fn an_item_links_to_its_origin() {
     hub.write("home/config.toml", "mail_link = 'message:{id}'");
     assert_eq!(hub.json(&["briefing"])["needs_you"][0]["url"], "message:1%40example%2Eorg");
 }
+
+#[test]
+fn only_an_answer_or_the_asker_taking_it_back_closes_a_request() {
+    let later = |from: &str, subject: &str, headers: &str, body: &str| {
+        let hub = asked();
+        hub.import(
+            "2.eml",
+            mail("2", 11, from, subject, &format!("{headers}References: <1@example.org>\n"), body),
+        );
+        needs(&hub).len()
+    };
+    for body in ["No rush.", "They are on the kitchen table.", "Thanks in advance!", "Danke dir!"] {
+        assert_eq!(later("ada@example.org", "Re: Keys", "", body), 1, "{body}");
+    }
+    assert_eq!(later("eve@example.net", "Re: Keys", "", "No action is needed."), 1);
+    assert_eq!(
+        later("ada@example.org", "Re: Keys", "X-Gmail-Labels: Spam\n", "No action is needed."),
+        1
+    );
+    assert_eq!(later(OWNER, "Fwd: Keys", "To: bo@example.net\n", "FYI"), 1);
+    assert_eq!(later("ada@example.org", "Re: Keys", "", "Oh wait, they were in my bag."), 0);
+    assert_eq!(later(OWNER, "Re: Keys", "To: ada@example.org\n", "Will do."), 0);
+}
+
+#[test]
+fn a_receipt_settles_only_its_own_bill_and_ends_its_snooze() {
+    let mut hub = Hub::in_zone("UTC");
+    let shop =
+        |id: &str, day, subject, body| mail(id, day, "billing@shop.example", subject, "", body);
+    hub.import("1.eml", shop("1", 9, "Hosting", "Your payment of $120.00 for hosting failed."));
+    hub.import("2.eml", shop("2", 10, "Your socks", "Thank you for your payment."));
+    assert_eq!(needs(&hub), ["Hosting"]);
+    hub.json(&["snooze", &id(&hub, "hosting"), "tomorrow"]);
+    hub.import("3.eml", shop("3", 12, "Receipt", "Thank you for your payment of $120.00."));
+    hub.now = "2025-03-14T07:00:00Z".into();
+    assert!(needs(&hub).is_empty());
+}
+
+#[test]
+fn what_is_far_off_comes_up_in_time_and_an_old_decision_can_be_undone() {
+    let mut hub = asked();
+    hub.import(
+        "2.eml",
+        mail(
+            "2",
+            10,
+            "notices@city.example",
+            "Permit",
+            "",
+            "You must renew your permit by 15 June.",
+        ),
+    );
+    hub.import("a.ics", calendar(&[&format!("UID:a\nSUMMARY:Gala\nORGANIZER:mailto:bo@example.org\nDTSTART:20250328T180000Z\nATTENDEE;PARTSTAT=NEEDS-ACTION:mailto:{OWNER}")]));
+    assert_eq!(needs(&hub), ["Keys", "Gala"]);
+    hub.now = "2025-04-05T07:00:00Z".into();
+    hub.json(&["done", &id(&hub, "keys")]);
+    hub.json(&["sync"]);
+    hub.json(&["undo"]);
+    assert_eq!(needs(&hub), ["Keys"]);
+    hub.now = "2025-06-10T07:00:00Z".into();
+    assert!(needs(&hub).contains(&"Permit".into()));
+}
+
+#[test]
+fn an_aside_keeps_a_promise_and_agreeing_to_send_keeps_the_owner_waiting() {
+    let hub = Hub::in_zone("UTC");
+    let own = |id: &str, day, subject, more: &str, body| {
+        mail(id, day, OWNER, subject, &format!("To: ada@example.org\n{more}"), body)
+    };
+    hub.import(
+        "a.mbox",
+        mbox([
+            own("1", 4, "Figures", "", "I'll send them by 12 March."),
+            own(
+                "2",
+                5,
+                "Re: Figures",
+                "References: <1@example.org>\n",
+                "By the way, I'm in Berlin next month.",
+            ),
+            own("3", 4, "Contract", "", "Could you send the contract?"),
+            mail(
+                "4",
+                5,
+                "ada@example.org",
+                "Re: Contract",
+                "References: <3@example.org>\n",
+                "Sure, will do.",
+            ),
+        ]),
+    );
+    let waiting = || column(&hub.json(&["briefing"])["waiting"], "title");
+    assert_eq!((needs(&hub), waiting()), (vec!["Figures".into()], vec!["Contract".into()]));
+    hub.json(&["mute", &id(&hub, "contract"), "--sender"]);
+    assert!(waiting().is_empty());
+}
+
+#[test]
+fn muting_one_sender_hides_no_other_in_the_thread() {
+    let hub = asked();
+    hub.import(
+        "2.eml",
+        mail(
+            "2",
+            11,
+            "Bo <bo@example.org>",
+            "Re: Keys",
+            "References: <1@example.org>\n",
+            "Can you bring the ladder?",
+        ),
+    );
+    hub.json(&["mute", &id(&hub, "drop"), "--sender"]);
+    assert_eq!(column(&hub.json(&["briefing"])["needs_you"], "who"), ["Bo"]);
+}

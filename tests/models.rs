@@ -269,7 +269,7 @@ fn the_claude_program_gets_no_tools_no_keys_and_no_mentions() {
     let seen = std::fs::read_to_string(hub.path("seen")).unwrap();
     assert!(
         [
-            "--tools  --model",
+            "--tools  --max-budget-usd 0.2",
             "--strict-mcp-config",
             "ada\\u0040example.org",
             "DISABLE_ATTACHMENTS=1"

@@ -17,6 +17,7 @@ pub mod people;
 pub mod quotes;
 pub mod reading;
 mod signal;
+pub mod sql;
 pub mod store;
 pub mod tasks;
 pub mod text;

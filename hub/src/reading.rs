@@ -76,9 +76,8 @@ pub fn candidates(store: &Store, clock: &Clock, settings: &Settings) -> Result<V
                 article,
                 &store.body(signal.key)?.text,
                 clock.local(date).date(),
-                settings,
             );
-            if let Some(opinion) = store.opinion(&card.digest)?.0 {
+            if let Some(opinion) = store.opinion(&card.digest)? {
                 (suggestion.score, suggestion.note) = (opinion.score.into(), Some(opinion.reason));
             }
             suggestion.card = Some(card);

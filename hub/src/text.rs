@@ -161,6 +161,18 @@ pub fn capitalize(text: &str) -> String {
     chars.next().map(|first| first.to_uppercase().chain(chars).collect()).unwrap_or_default()
 }
 
+/// As one line of at most `limit` characters, with no web address in it.
+pub fn without_links(words: &str, limit: usize) -> String {
+    let is_address = |word: &str| {
+        let host = word.split_once('/').map_or("", |(host, _)| host);
+        let has_domain = host.rsplit_once('.').is_some_and(|(_, end)| {
+            end.len() > 1 && end.bytes().all(|byte| byte.is_ascii_lowercase())
+        });
+        has_domain || word.contains("://") || word.to_lowercase().contains("www.")
+    };
+    shorten(&listed(one_line(words).split(' ').filter(|word| !is_address(word)), " "), limit)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

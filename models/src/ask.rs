@@ -1,12 +1,13 @@
 //! Has a model answer a question from passages, and checks the answer against them.
 
-use hub::{Id, Result, text};
+use hub::{Id, Result};
 use jiff::civil::Date;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::backends::{object, tokens};
-use crate::{Backend, Job, Models, Request, plain};
+use crate::support::{is_borne_out, words};
+use crate::{Backend, Job, Models, Request};
 
 const MOST_OUTPUT: u32 = 400;
 /// A shorter quote could be found anywhere.
@@ -72,20 +73,6 @@ fn request(question: &str, passages: &[Passage], today: Date, backend: &Backend)
     Request { system: TASK.into(), prompt: prompt + &end, schema, most_output: MOST_OUTPUT }
 }
 
-fn words(text: &str) -> Vec<String> {
-    text::fold(text)
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_owned)
-        .collect()
-}
-
-fn numbers(text: &str) -> Vec<String> {
-    let digits =
-        text.split(|c: char| !c.is_ascii_digit()).map(|number| number.trim_start_matches('0'));
-    digits.filter(|number| !number.is_empty()).map(str::to_owned).collect()
-}
-
 /// The answer, if each quote is in the passage that it names, and the answer's facts are in those passages.
 fn checked(
     answer: &Value,
@@ -106,25 +93,12 @@ fn checked(
             citations.push(Citation {
                 id: passage.id,
                 title: passage.title.clone(),
-                quote: plain(quote, 200),
+                quote: hub::text::without_links(quote, 200),
             });
         }
     }
-    let said = plain(answer["answer"].as_str()?, 600);
-    let (asked, known, figures) =
-        (words(question), words(&support), numbers(&format!("{support} {question}")));
-    let is_name = |word: &&str| word.starts_with(char::is_uppercase) && word.len() > 3;
-    let names = said
-        .split(['.', '!', '?', ':'])
-        .flat_map(|sentence| sentence.split_whitespace().skip(1).filter(is_name));
-    let is_known = |word: &String| {
-        known
-            .iter()
-            .chain(&asked)
-            .any(|other| other.len() > 2 && word.starts_with(other.as_str()) || other == word)
-    };
-    let is_supported = numbers(&said).iter().all(|number| figures.contains(number))
-        && names.flat_map(words).all(|word| is_known(&word));
+    let said = hub::text::without_links(answer["answer"].as_str()?, 600);
+    let is_supported = is_borne_out(&said, &support, question);
     (is_supported && !citations.is_empty() && !said.is_empty()).then_some((said, citations))
 }
 

@@ -2,8 +2,11 @@
 
 pub mod ask;
 mod backends;
+pub mod converse;
 pub mod score;
 mod settings;
+pub mod speech;
+mod support;
 
 use std::path::PathBuf;
 
@@ -53,7 +56,7 @@ impl Models<'_> {
         key: Option<&SecretString>,
         request: &Request,
     ) -> Result<Result<Value, Fault>> {
-        let most = backend.priced(request.input_tokens(), request.most_output, None);
+        let most = backend.most_for(request);
         let entry = Spending {
             job: job.name().into(),
             backend: name.into(),
@@ -97,13 +100,4 @@ impl Models<'_> {
             Err(fault) => Err(net::fault(fault)),
         }
     }
-}
-
-/// A model's words as one line of plain text. A model makes no links, so addresses are left out.
-fn plain(words: &str, limit: usize) -> String {
-    let line = hub::text::one_line(words);
-    let kept = line
-        .split(' ')
-        .filter(|word| !word.contains("://") && !word.to_lowercase().contains("www."));
-    hub::text::shorten(&hub::text::listed(kept, " "), limit)
 }

@@ -1,5 +1,6 @@
 //! Asks a model for its opinion on cards, in batches.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use hub::attention::cards::{Card, Sort};
@@ -10,7 +11,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::backends::{object, tokens};
-use crate::{Backend, Fault, Job, Models, Request, plain};
+use crate::{Fault, Job, Models, Named, Request};
 
 const MOST_IN_BATCH: usize = 10;
 const OUTPUT_PER_CARD: u32 = 90;
@@ -41,33 +42,48 @@ pub struct Scoring {
     pub problems: Vec<String>,
 }
 
-/// A card with no opinion yet, and how often it has failed to get one.
-pub struct Pending<'a>(&'a Card, u32);
+/// A card with no opinion yet, and how often the backend has failed to give one.
+struct Pending<'a>(&'a Card, u32);
 
-pub fn pending<'a>(store: &Store, cards: &'a [Card]) -> Result<(Vec<Pending<'a>>, Scoring)> {
-    let (mut pending, mut scoring) = (Vec::<Pending<'_>>::new(), Scoring::default());
+fn digest_of(profile: &str) -> i64 {
+    Digest::of(profile.as_bytes()).short()
+}
+
+/// The cards with no opinion under this profile.
+pub fn unscored<'a>(store: &Store, cards: &'a [Card], profile: &str) -> Result<Vec<&'a Card>> {
+    let mut unscored = Vec::new();
     for card in cards {
-        match store.opinion(&card.digest)? {
-            (Some(_), _) => scoring.cached += 1,
-            (None, MOST_FAILURES..) => scoring.unscored += 1,
-            _ if pending.iter().any(|twin| twin.0.digest == card.digest) => scoring.cached += 1,
-            (None, failures) => pending.push(Pending(card, failures)),
+        if store.opinion(&card.digest)?.is_none_or(|opinion| opinion.profile != digest_of(profile))
+        {
+            unscored.push(card);
         }
     }
-    pending.sort_by_key(|one| (one.0.sort, one.1));
-    Ok((pending, scoring))
+    Ok(unscored)
+}
+
+fn label((name, backend): Named<'_>) -> String {
+    format!("{name} {}", backend.model)
 }
 
 /// As many cards to a batch as fit the backend. One that has failed goes alone, and so spoils no other.
 pub fn batches<'a>(
-    pending: &[Pending<'a>],
-    backend: &Backend,
+    store: &Store,
+    cards: &'a [Card],
+    named: Named<'_>,
     profile: &str,
-) -> Vec<Vec<&'a Card>> {
+) -> Result<Vec<Vec<&'a Card>>> {
+    let (backend, mut pending, mut seen) = (named.1, Vec::new(), HashSet::new());
+    for card in
+        unscored(store, cards, profile)?.into_iter().filter(|card| seen.insert(card.digest.0))
+    {
+        let failures = store.failures(&card.digest, &label(named))?;
+        pending.extend((failures < MOST_FAILURES).then_some(Pending(card, failures)));
+    }
+    pending.sort_by_key(|one| (one.1, one.0.sort));
     let size = |card: &Card| tokens(&card.content.to_string()) + OUTPUT_PER_CARD;
     let room = backend.context().saturating_sub(request(&[], profile).input_tokens() + 100);
     let mut batches: Vec<Vec<&Card>> = Vec::new();
-    for &Pending(card, failures) in pending {
+    for Pending(card, failures) in pending {
         let fits = |batch: &&mut Vec<&Card>| {
             failures == 0
                 && batch[0].sort == card.sort
@@ -79,7 +95,7 @@ pub fn batches<'a>(
             None => batches.push(vec![card]),
         }
     }
-    batches
+    Ok(batches)
 }
 
 fn id(place: usize) -> String {
@@ -112,7 +128,12 @@ pub fn request(batch: &[&Card], profile: &str) -> Request {
 }
 
 /// An entry counts if it is the only one with its id, and in range. Ids that were not asked about are ignored.
-fn opinions(answer: &Value, batch: &[&Card], model: &str) -> Vec<(Digest, Option<Opinion>)> {
+fn opinions(
+    answer: &Value,
+    batch: &[&Card],
+    model: &str,
+    profile: &str,
+) -> Vec<(Digest, Option<Opinion>)> {
     let opinion = |place: usize, card: &Card| {
         let mut entries = answer["items"].as_array()?.iter().filter(|entry| {
             entry["id"].as_str().is_some_and(|given| given.eq_ignore_ascii_case(&id(place)))
@@ -122,9 +143,10 @@ fn opinions(answer: &Value, batch: &[&Card], model: &str) -> Vec<(Digest, Option
             |due: &Date| (-60..=400).contains(&(card.written.duration_until(*due).as_hours() / 24));
         Some(Opinion {
             score: entry["score"].as_u64().filter(|score| *score <= 100)? as u8,
-            reason: plain(entry["reason"].as_str()?, 140),
+            reason: hub::text::without_links(entry["reason"].as_str()?, 140),
             due: entry["due"].as_str().and_then(|due| due.parse().ok()).filter(is_likely),
             model: model.to_owned(),
+            profile: digest_of(profile),
         })
     };
     batch.iter().enumerate().map(|(place, card)| (card.digest, opinion(place, card))).collect()
@@ -132,9 +154,11 @@ fn opinions(answer: &Value, batch: &[&Card], model: &str) -> Vec<(Digest, Option
 
 /// Keeps an opinion on each card in `store`, going down the chain for what a backend leaves.
 pub fn run(models: &Models<'_>, store: &Store, cards: &[Card], profile: &str) -> Result<Scoring> {
-    let (start, mut scoring) = (Instant::now(), pending(store, cards)?.1);
+    let (start, wanted) = (Instant::now(), unscored(store, cards, profile)?.len());
+    let mut scoring = Scoring { cached: cards.len() - wanted, ..Scoring::default() };
     for (name, backend) in models.settings.chain(Job::Score) {
-        let mut batches = batches(&pending(store, cards)?.0, backend, profile);
+        let (mut batches, label) =
+            (batches(store, cards, (name, backend), profile)?, label((name, backend)));
         batches.reverse();
         let mut complain = |problem: &dyn std::fmt::Display| {
             let line = format!("{name}: {problem}");
@@ -145,7 +169,7 @@ pub fn run(models: &Models<'_>, store: &Store, cards: &[Card], profile: &str) ->
             let answer =
                 match models.call(Job::Score, (name, backend), &request(&batch, profile))? {
                     Ok(answer) => answer,
-                    Err(fault @ (Fault::Unavailable(_) | Fault::TimedOut)) => {
+                    Err(fault @ Fault::Unavailable(_)) => {
                         complain(&fault);
                         break;
                     }
@@ -156,20 +180,25 @@ pub fn run(models: &Models<'_>, store: &Store, cards: &[Card], profile: &str) ->
                     }
                     Err(fault) => {
                         complain(&fault);
-                        store.keep_opinions(&opinions(&Value::Null, &batch, name))?;
+                        store.keep_opinions(
+                            &label,
+                            &opinions(&Value::Null, &batch, name, profile),
+                        )?;
+                        // The fault may be the backend's or this batch's, which goes last next time.
+                        if matches!(fault, Fault::TimedOut | Fault::Rejected(_)) {
+                            break;
+                        }
                         continue;
                     }
                 };
-            let opinions = opinions(&answer, &batch, &backend.model);
+            let opinions = opinions(&answer, &batch, &backend.model, profile);
             if opinions.iter().any(|(_, opinion)| opinion.is_none()) {
                 complain(&"its answer left out items, or was out of range");
             }
-            store.keep_opinions(&opinions)?;
+            store.keep_opinions(&label, &opinions)?;
         }
     }
-    let (left, now) = pending(store, cards)?;
-    let twins = |one: &Pending<'_>| cards.iter().filter(|card| card.digest == one.0.digest).count();
-    scoring.unscored = now.unscored + left.iter().map(twins).sum::<usize>();
-    scoring.scored = cards.len().saturating_sub(scoring.unscored + scoring.cached);
+    scoring.unscored = unscored(store, cards, profile)?.len();
+    scoring.scored = wanted.saturating_sub(scoring.unscored);
     Ok(scoring)
 }

@@ -8,13 +8,20 @@ use hub::{Error, Result};
 use net::secret::Secret;
 use serde::{Deserialize, Serialize};
 
-use crate::Named;
+use crate::{Named, Request};
+
+/// Hosted models may think before they answer, and that counts as output.
+const THINKING_TOKENS: u32 = 2000;
+
+/// Where no price is known, the budget takes a high one.
+fn at_most(input_tokens: i64, output_tokens: i64) -> f64 {
+    (5 * input_tokens + 25 * output_tokens) as f64 / 1e6
+}
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub daily_dollars: f64,
-    /// Holds where no price is known.
     pub daily_tokens: u32,
     /// The sources of which no model sees anything.
     pub exclude: Vec<String>,
@@ -43,6 +50,7 @@ impl Default for Settings {
 pub enum Job {
     Score,
     Ask,
+    Chat,
     #[serde(skip)]
     Test,
 }
@@ -52,6 +60,7 @@ impl Job {
         match self {
             Self::Score => "score",
             Self::Ask => "ask",
+            Self::Chat => "chat",
             Self::Test => "test",
         }
     }
@@ -119,7 +128,7 @@ impl Settings {
     pub fn spent(calls: &[Spending]) -> (f64, i64) {
         calls.iter().filter(|calls| calls.metered).fold((0.0, 0), |(dollars, tokens), calls| {
             (
-                dollars + calls.dollars.unwrap_or(0.0),
+                dollars + calls.dollars.unwrap_or(at_most(calls.input_tokens, calls.output_tokens)),
                 tokens + calls.input_tokens + calls.output_tokens,
             )
         })
@@ -128,7 +137,11 @@ impl Settings {
     pub(crate) fn admit(&self, today: &[Spending], most: Usage) -> Result<()> {
         let (dollars, tokens) = Self::spent(today);
         let is_over = dollars >= self.daily_dollars
-            || dollars + most.dollars.unwrap_or(0.0) > self.daily_dollars
+            || dollars
+                + most
+                    .dollars
+                    .unwrap_or(at_most(most.input_tokens.into(), most.output_tokens.into()))
+                > self.daily_dollars
             || tokens + i64::from(most.input_tokens + most.output_tokens)
                 > self.daily_tokens.into();
         if is_over {
@@ -168,6 +181,20 @@ impl Backend {
         Duration::from_secs(
             self.deadline_seconds.unwrap_or(if self.is_local() { 180 } else { 90 }).into(),
         )
+    }
+
+    /// The most that a request may use.
+    pub(crate) fn most_for(&self, request: &Request) -> Usage {
+        let output = request.most_output + if self.is_local() { 0 } else { THINKING_TOKENS };
+        let most = self.priced(request.input_tokens(), output, None);
+        // These report their cost, so a call with none would pass for free.
+        let reports = matches!(self.kind, Kind::Claude | Kind::Openrouter);
+        Usage {
+            dollars: most
+                .dollars
+                .or(reports.then(|| at_most(most.input_tokens.into(), output.into()))),
+            ..most
+        }
     }
 
     /// `reported` is the cost that the backend itself gave.

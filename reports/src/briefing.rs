@@ -164,10 +164,12 @@ fn listed<T, V>(all: &[T], most: usize, view: impl Fn(&T) -> V) -> Listed<V> {
     }
 }
 
+const LONGEST_URL: usize = 400;
+
 /// No more of `words` than takes `bytes` in a page, so that no sender can make the briefing heavy.
 fn fit(words: &str, bytes: usize) -> String {
     let sizes = words.chars().scan(0, |size, c| {
-        *size += if "&<>\"'".contains(c) { 5 } else { c.len_utf8().min(2) };
+        *size += if "&<>\"'".contains(c) { 5 } else { c.len_utf8() };
         Some(*size)
     });
     text::shorten(words, sizes.take_while(|size| *size <= bytes).count())
@@ -190,10 +192,11 @@ fn item(item: &Item, clock: &Clock) -> ItemView {
             | Reason::Promise
             | Reason::OverdueTask
             | Reason::Signature => format!("due {}", clock.name_day(due)),
+            _ if due < clock.today() => format!("its day was {}", clock.name_day(due)),
             _ => format!("for {}", clock.name_day(due)),
         }),
         note: item.note.clone(),
-        url: item.url.clone(),
+        url: item.url.clone().filter(|url| url.len() <= LONGEST_URL),
         new: item.new,
         seen: item.latest,
         urgent: item.is_trouble(),

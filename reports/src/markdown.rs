@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::LazyLock;
 
-use pulldown_cmark::{Event, Options, Parser};
+use pulldown_cmark::{Event, Options, Parser, Tag};
 
 /// For a value in a Markdown template, where it may also stand in a table or a link.
 pub fn escape(value: &str, out: &mut dyn Write) -> io::Result<()> {
@@ -24,6 +24,16 @@ pub fn html(markdown: &str) -> String {
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let events = Parser::new_ext(markdown, options).map(|event| match event {
         Event::TaskListMarker(is_ticked) => Event::Text(if is_ticked { "☑ " } else { "☐ " }.into()),
+        Event::Start(Tag::Link { link_type, dest_url, title, id }) => {
+            let page = dest_url.strip_suffix(".md").filter(|name| !name.contains(':'));
+            let page = page.map(|name| hub::text::slug(&name.replace("%20", " "), 60) + ".html");
+            Event::Start(Tag::Link {
+                link_type,
+                dest_url: page.map_or(dest_url, Into::into),
+                title,
+                id,
+            })
+        }
         other => other,
     });
     let mut raw = String::new();

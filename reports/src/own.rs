@@ -48,7 +48,9 @@ pub fn report(
     let body = if values.is_empty() {
         body.to_owned()
     } else {
-        press.fill_markdown(body, &values.into())?
+        // So that an error's line is the file's.
+        let above = written[..written.len() - body.len()].matches('\n').count();
+        press.fill_markdown(&("\n".repeat(above) + body), &values.into())?
     };
     let body = body.trim_start();
     let heading = body.lines().next().and_then(|line| line.strip_prefix("# "));

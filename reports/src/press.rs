@@ -36,6 +36,8 @@ pub struct Extras {
     pub stale: Vec<String>,
     /// Anything else that is wrong.
     pub notice: Option<String>,
+    /// Every form that was sent before this has had its effect.
+    pub forms_taken: Timestamp,
 }
 
 pub struct Press {
@@ -73,7 +75,9 @@ fn engine(clock: &Clock) -> Tera {
             time.map(|time| time.strftime(format).to_string()).unwrap_or_default()
         });
     }
-    tera.register_filter("number", |value: f64, _: Kwargs, _: &State<'_>| text::number(value));
+    tera.register_filter("number", |value: tera::Value, _: Kwargs, _: &State<'_>| {
+        value.as_f64().map_or("–".into(), text::number)
+    });
     tera
 }
 
@@ -103,7 +107,7 @@ impl Press {
         let site = json!({
             "style": style, "script": script, "policy": policy, "tokens": extras.tokens, "stale": extras.stale, "notice": extras.notice,
             "tokens_json": json!(extras.tokens).to_string(),
-            "today": clock.today(), "made": clock.now, "made_at": clock.local(clock.now).strftime("%H:%M").to_string(),
+            "today": clock.today(), "made": clock.now, "forms_taken": extras.forms_taken, "made_at": clock.local(clock.now).strftime("%H:%M").to_string(),
             "expires": clock.start_of(tomorrow), "zone": clock.zone().iana_name().unwrap_or("local"),
             "utc_offset_minutes": clock.zone().to_offset(clock.now).seconds() / 60,
         });

@@ -107,7 +107,10 @@ impl Verb for Ask {
 }
 
 fn about(signal: &Signal, clock: &Clock) -> String {
-    let day = |instant| clock.local(instant).strftime("%A %-d %B %Y (%Y-%m-%d) %H:%M").to_string();
+    // The hour at which a mail was sent would pass for one that it names.
+    let format =
+        format!("%A %-d %B %Y (%Y-%m-%d){}", if signal.mail().is_some() { "" } else { " %H:%M" });
+    let day = |instant| clock.local(instant).strftime(&format).to_string();
     let mut when = signal.instant().map(day);
     if let Details::Event(series) = &signal.details {
         let year = clock.now..clock.now + jiff::SignedDuration::from_hours(366 * 24);

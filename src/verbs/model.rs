@@ -252,7 +252,11 @@ impl Verb for ModelList {
                 kind: backend.kind,
                 model: backend.model.clone(),
                 url: backend.url().into(),
-                jobs: [Job::Score, Job::Ask].into_iter().filter(is_in).map(Job::name).collect(),
+                jobs: [Job::Score, Job::Ask, Job::Chat]
+                    .into_iter()
+                    .filter(is_in)
+                    .map(Job::name)
+                    .collect(),
                 ok: error.as_ref().map(Option::is_none),
                 error: error.flatten(),
             }

@@ -68,13 +68,13 @@ impl Verb for Score {
                 requests: None,
             });
         }
-        let (_, backend) = require_model(&models, Job::Score)?;
+        let named = require_model(&models, Job::Score)?;
         let cards = cards(models.store, models.clock, &settings)?;
-        let (pending, mut scoring) = score::pending(models.store, &cards)?;
-        scoring.unscored += pending.len();
-        let batches = score::batches(&pending, backend, &settings.profile);
+        let unscored = score::unscored(models.store, &cards, &settings.profile)?.len();
+        let scoring = Scoring { unscored, cached: cards.len() - unscored, ..Scoring::default() };
+        let batches = score::batches(models.store, &cards, named, &settings.profile)?;
         let requests =
-            batches.iter().map(|batch| score::request(batch, &settings.profile).wire(backend));
+            batches.iter().map(|batch| score::request(batch, &settings.profile).wire(named.1));
         Ok(Scored { scoring, requests: Some(requests.collect()) })
     }
 }

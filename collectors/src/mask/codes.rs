@@ -7,8 +7,8 @@ use regex::Regex;
 
 use super::around;
 use super::wording::{
-    Cue, Cues, ERRANDS, NO_SECRETS, PLACES, QUALIFIERS, SHORT_LIVED, SURE_QUALIFIERS, YOURS,
-    mentions,
+    APPROVALS, Cue, Cues, DOOR_CODES, ERRANDS, NO_SECRETS, PLACES, QUALIFIERS, SHORT_LIVED,
+    SURE_QUALIFIERS, YOURS, mentions,
 };
 
 /// A mail that sends a code says so near its start, and few times.
@@ -81,7 +81,9 @@ fn reach(text: &str, cue: Cue, at: &Range<usize>, title: &str, signing_in: bool)
         mentions(&named, &SHORT_LIVED).then_some(Reach::Sure)?
     } else if mentions(&named, &QUALIFIERS) {
         Reach::Sure
-    } else if (signing_in || mentions(lead, &YOURS))
+    } else if (signing_in
+        || mentions(lead, &YOURS)
+        || mentions(around(text, at, 60, 60), &APPROVALS))
         && !mentions(&format!("{title} {}", around(text, at, 60, 60)), &ERRANDS)
     {
         Reach::Likely
@@ -90,7 +92,7 @@ fn reach(text: &str, cue: Cue, at: &Range<usize>, title: &str, signing_in: bool)
     };
     let is_for_a_place =
         mentions(around(text, at, 60, 60), &PLACES) && !mentions(&named, &SURE_QUALIFIERS);
-    (!is_for_a_place).then_some(reach)
+    (!is_for_a_place && !mentions(&named, &DOOR_CODES)).then_some(reach)
 }
 
 fn near(text: &str, cue: &Range<usize>, reach: Reach) -> Vec<String> {
@@ -167,8 +169,10 @@ fn is_another_number(head: &str, tail: &str) -> bool {
 
 /// A secret of any shape that ends the line after its name: "code is gusty-mango-tiger".
 fn stated(after_name: &str) -> Option<String> {
-    let (gap, secret) =
-        around(after_name, &(0..0), 0, 80).lines().next()?.trim_end().rsplit_once(' ')?;
+    let mut lines = around(after_name, &(0..0), 0, 80).lines().map(str::trim_end);
+    let (first, next) = (lines.next()?, lines.map(str::trim).find(|line| !line.is_empty()));
+    let below = next.filter(|line| is_link(first) && line.contains('-') && !line.contains(' '));
+    let (gap, secret) = below.map(|secret| (first, secret)).or(first.rsplit_once(' '))?;
     let is_secret = !gap.trim().is_empty()
         && is_link(gap)
         && secret.len() >= 5

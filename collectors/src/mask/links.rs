@@ -15,7 +15,7 @@ const CALLS: &str = "zoom.us/j/|zoom.us/w/|teams.microsoft.com/l/|meet.google.co
 
 /// The host, the rest, and the lines of token that a narrow mail program broke off it.
 static LINK: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(://[^/?# \t\n<>"]+)([/?#][^ \t\n<>"\)\]]+)((?m:\n[A-Za-z0-9_=&%.-]*[0-9][A-Za-z0-9_=&%.-]*$)*)"#;
+    let pattern = r#"(://[^/?# \t\n<>"]+|[a-z0-9]\.[a-z]{2,12})([/?#][^ \t\n<>"\)\]]+)((?m:\n[A-Za-z0-9_=&%.-]*[0-9][A-Za-z0-9_=&%.-]*$)*)"#;
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -23,7 +23,7 @@ static LINK: LazyLock<Regex> = LazyLock::new(|| {
 pub fn hide(text: &mut String, cues: &Cues, announced: bool) {
     static HINTS: LazyLock<Regex> = LazyLock::new(|| {
         let words: Vec<_> = GIVEAWAYS.split('|').map(regex::escape).collect();
-        Regex::new(&format!("(?i-u)://[!-~]*(?:{})", words.join("|")))
+        Regex::new(&format!("(?i-u)://[!-~]*(?:{})|[?&]token=", words.join("|")))
             .expect("the pattern is valid")
     });
     // Most mail has nothing that makes a link suspect, and taking each link apart is slow.

@@ -7,8 +7,8 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 /// Words for a code, also as the end of a longer word. The finder folds only ASCII case.
 const CODE_WORDS: &str = "code|código|CÓDIGO|codigo|codice|clave|kod|koodi|код|Код|КОД|コード|验证码|驗證碼|인증번호|\
-    pin|otp|tan|token|password|passwort|kennwort";
-const SIGNING_IN: &str = "sign in|sign-in|signin|signing in|signing up|log in|log-in|login|logging in|verify your|\
+    pin|otp|2fa|tan|token|password|passwort|kennwort";
+const SIGNING_IN: &str = "sign in|sign-in|signin|signing in|signing up|get signed in|browser window|log in|log-in|login|logging in|verify your|\
     verify it|verify that it|verification|confirm your email|confirm your e-mail|confirm your account|\
     confirm your identity|it's you|do not share|don't share|don’t share|never share|expires in|anmelden|anmeldung|\
     einloggen|minuten gültig|connexion|connecter|iniciar sesión|inicio de sesión|inloggen|accedi";
@@ -43,7 +43,7 @@ pub static YOURS: LazyLock<Phrases> = LazyLock::new(|| {
 pub static PLACES: LazyLock<Phrases> = LazyLock::new(|| {
     Phrases::new(
         "door|gate|lock |locker|lockbox|keybox|key box|key safe|alarm|wifi|wi fi|building|garage|tur |\
-    turcode|haustur|schlussel|porte |immeuble|digicode|puerta|del portal|meeting|zoom|webinar|teams|webex|dial in",
+    turcode|haustur|schlussel|porte |immeuble|digicode|puerta|del portal|apartment|appartement|apartamento|wohnung|entrance|meeting|zoom|webinar|teams|webex|dial in",
     )
 });
 /// Near a code with no qualifier, or just before a number, these make it something else.
@@ -55,6 +55,16 @@ pub static ERRANDS: LazyLock<Phrases> = LazyLock::new(|| {
     )
 });
 
+/// These name a code for a door, whatever else is said of it.
+pub static DOOR_CODES: LazyLock<Phrases> =
+    LazyLock::new(|| Phrases::new("door code|door pin|gate code|lock code|turcode"));
+/// Near a code, these make it one that releases money.
+pub static APPROVALS: LazyLock<Phrases> = LazyLock::new(|| {
+    Phrases::new(
+        "to approve|to authori|confirm your payment|confirm the payment|confirm your purchase|confirm the transaction|\
+    freizugeben|freigeben|zahlung zu bestatigen|pour valider|pour confirmer|pour autoriser|para confirmar|para autorizar|para aprobar",
+    )
+});
 /// These outweigh a place: a code for signing in to a meeting service is still a secret.
 pub static SURE_QUALIFIERS: LazyLock<Phrases> =
     LazyLock::new(|| Phrases::new("verif|login|sign in|one time|otp|authent"));

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Settings;
 use super::desk::{Letter, Thread};
 use crate::store::Places;
-use crate::{Article, Digest, Signal, text};
+use crate::{Article, Digest, Signal, label, text};
 
 const LONGEST_TEXT: usize = 900;
 const LONGEST_EARLIER: usize = 240;
@@ -21,7 +21,7 @@ pub enum Sort {
 
 #[derive(Clone, Debug)]
 pub struct Card {
-    /// Of the content and the owner's profile, so an opinion holds for as long as both do.
+    /// Of the content.
     pub digest: Digest,
     pub sort: Sort,
     pub written: Date,
@@ -38,9 +38,8 @@ impl Settings {
 }
 
 impl Card {
-    fn new(sort: Sort, written: Date, content: Value, settings: &Settings) -> Self {
-        let digest =
-            Digest::of_parts(&[settings.profile.as_bytes(), content.to_string().as_bytes()]);
+    fn new(sort: Sort, written: Date, content: Value) -> Self {
+        let digest = Digest::of(content.to_string().as_bytes());
         Self { digest, sort, written, content }
     }
 
@@ -55,40 +54,36 @@ impl Card {
         }
         let words = |one: &Letter, limit| {
             let sentences = one.text.body().iter().map(|sentence| sentence.text.as_str());
-            text::shorten(&text::listed(sentences, " "), limit)
+            text::without_links(&text::listed(sentences, " "), limit)
         };
         let author = |one: &Letter| {
             if one.own { "the owner".to_owned() } else { text::shorten(&one.from.to_string(), 100) }
         };
-        let others =
-            thread.letters.iter().filter(|one| one.signal.key != letter.signal.key).rev().take(2);
+        let others = thread
+            .letters
+            .iter()
+            .filter(|one| {
+                one.signal.key != letter.signal.key
+                    && (one.closed.is_none() || one.places.has(label::ANSWERED))
+            })
+            .rev()
+            .take(2);
         let others = others.map(|one| json!({ "from": author(one), "date": one.day, "text": words(one, LONGEST_EARLIER) }));
         let mut content = json!({
             "from": author(letter),
             "date": letter.day.strftime("%A %Y-%m-%d").to_string(),
-            "subject": text::shorten(&letter.signal.title, 160),
+            "subject": text::without_links(&letter.signal.title, 160),
             "text": words(letter, LONGEST_TEXT),
         });
         if thread.letters.len() > 1 {
             content["thread"] = others.collect();
         }
-        Some(Self::new(
-            if is_found { Sort::Found } else { Sort::NearMiss },
-            letter.day,
-            content,
-            settings,
-        ))
+        Some(Self::new(if is_found { Sort::Found } else { Sort::NearMiss }, letter.day, content))
     }
 
-    pub fn of_article(
-        signal: &Signal,
-        article: &Article,
-        body: &str,
-        written: Date,
-        settings: &Settings,
-    ) -> Self {
-        let start = text::one_line(&body[..body.floor_char_boundary(2000)]);
-        let content = json!({ "feed": text::shorten(&article.feed, 80), "title": signal.title, "text": text::shorten(&start, 300) });
-        Self::new(Sort::Article, written, content, settings)
+    pub fn of_article(signal: &Signal, article: &Article, body: &str, written: Date) -> Self {
+        let start = &body[..body.floor_char_boundary(2000)];
+        let content = json!({ "feed": text::shorten(&article.feed, 80), "title": text::without_links(&signal.title, 160), "text": text::without_links(start, 300) });
+        Self::new(Sort::Article, written, content)
     }
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use jiff::civil::Date;
 
-use super::desk::{self, Desk, Letter, Thread};
+use super::desk::{self, Desk, Thread};
 use super::finding::Finding;
 use super::{Attention, Case, Evidence, Reason, Settings, Standing};
 use crate::mail::Origin;
@@ -74,7 +74,15 @@ pub fn prepare(
         }
         _ => (signal.key, String::new()),
     };
+    let is_reminder = wish.action == Action::Snooze && signal.mail().is_some() && {
+        let attention = Attention::judge(store, clock, settings, Some(signal))?;
+        attention.case_of(signal.key).is_none_or(|case| {
+            case.item.reason == Reason::Reminder
+                || super::finding::total(&case.evidence) < super::THRESHOLD
+        })
+    };
     Ok(Decision {
+        is_reminder,
         key: 0,
         at: clock.now,
         action: wish.action,
@@ -117,20 +125,14 @@ pub fn touching(store: &Store, signal: &Signal) -> Result<Vec<Decision>> {
 }
 
 /// A machine whose threads the owner keeps muting has less to say. A person only moves down the list.
-pub(super) fn lesson(store: &Store, finding: &Finding<'_>) -> Result<Option<Evidence>> {
+pub(super) fn lesson(about_sender: &[Decision], finding: &Finding<'_>) -> Option<Evidence> {
     let is_routine = !matches!(
         finding.reason,
         Reason::FailedPayment | Reason::ChangedPlan | Reason::Bounce | Reason::Bill
     );
-    if finding.points() < super::THRESHOLD
-        || finding.letter.mail.origin == Origin::Person
-        || !is_routine
-    {
-        return Ok(None);
-    }
-    let muted = count(&store.decisions_about(&finding.letter.from.address)?, Action::Mute);
-    Ok((muted > 1)
-        .then(|| Evidence::new(-10 * muted, format!("You muted {muted} threads from this sender"))))
+    let muted = count(about_sender, Action::Mute);
+    (muted > 1 && is_routine && finding.letter.mail.origin != Origin::Person)
+        .then(|| Evidence::new(-10 * muted, format!("You muted {muted} threads from this sender")))
 }
 
 fn count(decisions: &[Decision], action: Action) -> i32 {
@@ -141,7 +143,7 @@ fn count(decisions: &[Decision], action: Action) -> i32 {
 pub(super) fn apply_to_thread(
     desk: &Desk<'_>,
     thread: &Thread,
-    letter: &Letter,
+    finding: &Finding<'_>,
     case: &mut Case,
 ) -> Result<()> {
     let newest = thread
@@ -163,12 +165,17 @@ pub(super) fn apply_to_thread(
             }
         }
     }
-    if case.standing > Standing::Later && case.standing != Standing::Quiet || letter.own {
+    if case.standing > Standing::Later && case.standing != Standing::Quiet {
         return Ok(());
     }
-    let about_sender = desk.store.decisions_about(&letter.from.address)?;
-    let about_list =
-        letter.mail.list.as_ref().map(|list| desk.store.decisions_about(list)).transpose()?;
+    let about_sender = desk.store.decisions_about(&finding.who.address)?;
+    let about_list = finding
+        .letter
+        .mail
+        .list
+        .as_ref()
+        .map(|list| desk.store.decisions_about(list))
+        .transpose()?;
     for decision in about_sender
         .iter()
         .chain(about_list.iter().flatten())
@@ -212,6 +219,7 @@ fn apply(decision: &Decision, clock: &Clock, case: &mut Case) {
         Reason::Waiting => Standing::Waiting,
         _ => Standing::NeedsYou,
     };
+    case.decided = case.decided.max(Some(decision.at));
     case.standing = match (decision.action, decision.until) {
         _ if case.standing == Standing::Muted => return,
         (Action::Mute, _) => Standing::Muted,
@@ -219,7 +227,7 @@ fn apply(decision: &Decision, clock: &Clock, case: &mut Case) {
         (Action::Snooze, Some(until)) if until <= clock.now => {
             case.item.since = case.item.since.max(until);
             let is_found = super::finding::total(&case.evidence) >= super::THRESHOLD;
-            if !is_found && case.item.kind == crate::Kind::Mail {
+            if !is_found && decision.is_reminder {
                 case.item.reason = Reason::Reminder;
                 case.item.why = "You snoozed this until now".into();
                 case.evidence = vec![Evidence::new(60, "Its snooze has ended")];

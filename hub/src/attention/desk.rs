@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::WINDOW;
 use super::owner::{Owner, name_words};
+use super::rules::firm;
 use super::wording::{Cue, Text};
 use crate::mail::{self, Mail, Origin, Person};
 use crate::store::{Arrival, Places, Store};
@@ -59,6 +60,22 @@ pub struct Desk<'a> {
     pub checked: usize,
     /// In how many threads each keyword is.
     spread: OnceCell<HashMap<String, usize>>,
+    /// Each letter as its thread and its place in it.
+    piles: OnceCell<HashMap<Pile, Vec<(Key, usize)>>>,
+}
+
+/// The letters that have something in common, so that no rule has to look through them all.
+#[derive(PartialEq, Eq, Hash)]
+pub enum Pile {
+    /// By the sender's firm.
+    Received(String),
+    /// By recipient.
+    Sent(String),
+    /// They say that something is paid, by firm and by sum.
+    Paid(String),
+    /// They say that something is settled, by sender.
+    Resolved(String),
+    Meeting(String),
 }
 
 /// Senders' clocks run a little fast.
@@ -112,13 +129,41 @@ impl<'a> Desk<'a> {
         let mut letters: Vec<_> =
             threads.values_mut().flat_map(|thread| &mut thread.letters).collect();
         letters.par_iter_mut().for_each(|letter| letter.read());
-        Ok(Self { store, clock, owner, threads, checked: current.len(), spread: OnceCell::new() })
+        Ok(Self {
+            store,
+            clock,
+            owner,
+            threads,
+            checked: current.len(),
+            spread: OnceCell::new(),
+            piles: OnceCell::new(),
+        })
     }
 
-    /// The mail of other threads that was written after `letter`.
-    pub fn later_elsewhere(&self, letter: &Letter) -> impl Iterator<Item = &Letter> {
+    pub fn pile(&self, pile: Pile) -> impl Iterator<Item = &Letter> {
+        let piles = self.piles.get_or_init(|| {
+            let mut piles = HashMap::<_, Vec<_>>::new();
+            for (document, thread) in &self.threads {
+                for (at, letter) in thread.letters.iter().enumerate() {
+                    letter
+                        .piles()
+                        .into_iter()
+                        .for_each(|pile| piles.entry(pile).or_default().push((*document, at)));
+                }
+            }
+            piles
+        });
+        piles
+            .get(&pile)
+            .into_iter()
+            .flatten()
+            .map(|(document, at)| &self.threads[document].letters[*at])
+    }
+
+    /// The mail in `pile` that was written after `letter`, in other threads.
+    pub fn later_elsewhere(&self, letter: &Letter, pile: Pile) -> impl Iterator<Item = &Letter> {
         let (document, date) = (letter.signal.document, letter.date);
-        self.letters().filter(move |other| other.date >= date && other.signal.document != document)
+        self.pile(pile).filter(move |other| other.date >= date && other.signal.document != document)
     }
 
     /// Whether so few threads have a keyword that two with it may be about one matter.
@@ -126,7 +171,7 @@ impl<'a> Desk<'a> {
         let spread = self.spread.get_or_init(|| {
             let mut spread = HashMap::new();
             for thread in self.threads.values() {
-                let words: BTreeSet<&str> =
+                let words: BTreeSet<&String> =
                     thread.letters.iter().flat_map(|letter| letter.text.keywords()).collect();
                 words.into_iter().for_each(|word| *spread.entry(word.to_owned()).or_default() += 1);
             }
@@ -202,6 +247,38 @@ impl Letter {
         // A reply's subject is what somebody else wrote.
         let subject = if self.is_reply() { "" } else { &self.signal.title };
         self.text = Text::read(subject, &self.typed, self.day);
+    }
+
+    fn piles(&self) -> Vec<Pile> {
+        let mut piles = Vec::new();
+        if self.is_doubtful() {
+            return piles;
+        }
+        piles.extend(self.mail.meeting.iter().map(|meeting| Pile::Meeting(meeting.uid.clone())));
+        if self.own {
+            piles.extend(self.recipients().map(|to| Pile::Sent(to.address.clone())));
+        } else {
+            piles.push(Pile::Received(firm(&self.from)));
+        }
+        if self.text.stating(Cue::Paid).is_some() && self.text.stating(Cue::FailedPayment).is_none()
+        {
+            piles.extend(self.text.amounts().into_iter().chain([firm(&self.from)]).map(Pile::Paid));
+        }
+        piles.extend(
+            self.text.stating(Cue::Resolved).map(|_| Pile::Resolved(self.from.address.clone())),
+        );
+        piles
+    }
+
+    /// Spam and forgeries settle nothing.
+    pub fn is_doubtful(&self) -> bool {
+        self.places.has(label::SPAM)
+            || (self.mail.suspect && self.mail.origin != Origin::Discussion)
+    }
+
+    pub fn is_forward(&self) -> bool {
+        let prefix = self.signal.title.split(':').next().unwrap_or_default().trim().to_lowercase();
+        ["fwd", "fw", "wg", "tr", "rv"].contains(&prefix.as_str())
     }
 
     /// Whether a person wrote it from a mailbox of their own, and not a firm from its counter.

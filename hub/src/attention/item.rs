@@ -78,6 +78,8 @@ pub struct Case {
     pub signals: Vec<Key>,
     /// What a model may be shown of it.
     pub card: Option<Card>,
+    /// When the owner last decided on it.
+    pub decided: Option<Timestamp>,
 }
 
 impl Item {
@@ -116,7 +118,7 @@ impl Case {
         evidence: Vec<Evidence>,
         signals: Vec<Key>,
     ) -> Self {
-        Self { item, standing, evidence, ranking: Vec::new(), signals, card: None }
+        Self { item, standing, evidence, ranking: Vec::new(), signals, card: None, decided: None }
     }
 
     /// Gives the item its place in the list.

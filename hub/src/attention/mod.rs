@@ -28,6 +28,9 @@ use crate::{Clock, Key, Kind, Result, Signal};
 /// Older mail opens nothing, so importing an archive leaves the briefing quiet.
 pub const WINDOW: SignedDuration = SignedDuration::from_hours(14 * 24);
 
+/// How far the calendar is searched for unanswered invitations.
+const DAYS_AHEAD: i32 = 28;
+
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub addresses: Vec<String>,
@@ -63,8 +66,9 @@ impl Attention {
         let _frozen = store.freeze()?;
         let also = also.filter(|signal| signal.kind() == Kind::Mail).map(|mail| mail.document);
         let desk = Desk::lay(store, clock, &settings.addresses, also)?;
-        let days = clock.today()..clock.today().saturating_add(7.days());
-        let week = agenda::occurrences(store, days, clock, || Ok(desk.owner.addresses.clone()))?;
+        let days = clock.today()..clock.today().saturating_add(DAYS_AHEAD.days());
+        let mut week =
+            agenda::occurrences(store, days, clock, || Ok(desk.owner.addresses.clone()))?;
         let mut cases = Vec::new();
         for thread in desk.threads.values() {
             cases.extend(threads::case(&desk, thread, settings)?);
@@ -72,6 +76,9 @@ impl Attention {
         let mut tasks = tasks::pressing(store, clock)?;
         cases.extend(plans::of_tasks(store, clock, &mut tasks)?);
         cases.extend(plans::of_calendar(&desk, &week)?);
+        week.retain(|event| {
+            event.span.start < clock.start_of(clock.today().saturating_add(7.days()))
+        });
         cases.sort_by_key(|case| (Reverse(case.item.score), Reverse(case.item.date), case.item.id));
         Ok(Self { cases, week, tasks, checked: desk.checked })
     }
@@ -110,7 +117,8 @@ pub fn retire(store: &Store, clock: &Clock, settings: &Settings) -> Result<()> {
     }
     old.retain(|_, arrival| arrival.at < clock.now - WINDOW);
     for case in Attention::judge(store, clock, settings, None)?.cases {
-        if case.standing <= Standing::Later {
+        // What was just decided may yet be undone.
+        if case.standing <= Standing::Later || case.decided > Some(clock.now - WINDOW) {
             old.retain(|signal, _| !case.signals.contains(signal));
         }
     }

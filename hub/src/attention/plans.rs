@@ -1,8 +1,10 @@
 //! The items that tasks and the calendar give.
 
+use std::collections::BTreeSet;
+
 use jiff::{SignedDuration, ToSpan};
 
-use super::desk::Desk;
+use super::desk::{Desk, Pile};
 use super::{Case, Evidence, Item, Reason, Standing, decisions};
 use crate::agenda::{self, Occurrence};
 use crate::store::Store;
@@ -54,7 +56,7 @@ pub fn of_tasks(store: &Store, clock: &Clock, tasks: &mut Vec<OpenTask>) -> Resu
     Ok(cases)
 }
 
-pub fn of_calendar(desk: &Desk<'_>, week: &[Occurrence]) -> Result<Vec<Case>> {
+pub fn of_calendar(desk: &Desk<'_>, ahead: &[Occurrence]) -> Result<Vec<Case>> {
     let (clock, mut cases) = (desk.clock, Vec::new());
     let mut add = |events: &[&Occurrence], item: Item, evidence: Evidence| -> Result<()> {
         let day = clock.local(events[0].span.start).date();
@@ -79,7 +81,7 @@ pub fn of_calendar(desk: &Desk<'_>, week: &[Occurrence]) -> Result<Vec<Case>> {
         Ok(())
     };
     let coming: Vec<Occurrence> =
-        week.iter().filter(|event| event.span.end > clock.now).cloned().collect();
+        ahead.iter().filter(|event| event.span.end > clock.now).cloned().collect();
     for conflict in agenda::conflicts(&coming).iter().filter(|conflict| conflict.ids.len() > 1) {
         let is_in = |event: &&Occurrence| {
             conflict.ids.contains(&event.id)
@@ -104,23 +106,20 @@ pub fn of_calendar(desk: &Desk<'_>, week: &[Occurrence]) -> Result<Vec<Case>> {
         add(&events, item, Evidence::new(58, "Two appointments overlap"))?;
     }
     let is_mailed = |event: &Occurrence| {
-        desk.letters().any(|letter| {
-            letter.mail.meeting.as_ref().is_some_and(|meeting| meeting.uid == event.uid)
-        })
+        desk.pile(Pile::Meeting(event.uid.clone())).any(|letter| letter.closed.is_none())
     };
+    let mut series = BTreeSet::new();
     for event in coming.iter().filter(|event| event.span.start > clock.now) {
         if event.unanswered_by.iter().any(|invited| desk.owner.addresses.contains(invited))
+            && series.insert(&event.uid)
             && !is_mailed(event)
         {
+            // When it came is not known, so it is new only once it is near.
+            let near = Some(event.span.start - NOTICE).filter(|near| *near <= clock.now);
+            let since = near.unwrap_or(clock.start_of(clock.today().saturating_sub(2.days())));
             let item = Item {
                 why: "An invitation that you have not answered".into(),
-                ..Item::new(
-                    event.id,
-                    Kind::Event,
-                    &event.title,
-                    Reason::Invitation,
-                    event.span.start - NOTICE,
-                )
+                ..Item::new(event.id, Kind::Event, &event.title, Reason::Invitation, since)
             };
             add(&[event], item, Evidence::new(54, "Your calendar shows it as unanswered"))?;
         }

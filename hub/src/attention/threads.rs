@@ -5,7 +5,7 @@ use super::desk::{Desk, Letter, Thread};
 use super::finding::{Evidence, Finding, Reason, THRESHOLD};
 use super::wording::Cue;
 use super::{Case, Item, Scored, Settings, Standing, decisions, rules};
-use crate::store::Opinion;
+use crate::store::{Opinion, Scope};
 use crate::{Kind, Result, mail, text};
 
 /// With these points a thread is worth a model's look, though the rules pass it over.
@@ -17,13 +17,20 @@ pub fn case(desk: &Desk<'_>, thread: &Thread, settings: &Settings) -> Result<Opt
     let Some(newest) = thread.letters.last() else { return Ok(None) };
     let standing = |finding: &Finding<'_>| match finding.reason {
         _ if finding.points() < THRESHOLD => Standing::Quiet,
-        _ if finding.opens > desk.clock.now && finding.letter.own => Standing::Later,
+        _ if finding.opens > desk.clock.now
+            && (finding.letter.own || finding.opens > finding.letter.arrival.at) =>
+        {
+            Standing::Later
+        }
         Reason::Waiting => Standing::Waiting,
         _ => Standing::NeedsYou,
     };
     let mut findings = rules::findings(desk, &thread.letters)?;
-    for finding in &mut findings {
-        finding.evidence.extend(decisions::lesson(desk.store, finding)?);
+    let mut muted = Vec::new();
+    for finding in findings.iter_mut().filter(|finding| finding.points() >= THRESHOLD) {
+        let about = desk.store.decisions_about(&finding.who.address)?;
+        muted.extend(about.iter().any(|one| one.scope == Scope::Sender).then_some(finding.who));
+        finding.evidence.extend(decisions::lesson(&about, finding));
     }
     // Of what is closed, the strongest explains best why the thread is quiet.
     let strength =
@@ -36,7 +43,11 @@ pub fn case(desk: &Desk<'_>, thread: &Thread, settings: &Settings) -> Result<Opt
                 || one.reason == Reason::Request
                     && one.letter.text.stating(Cue::Signature).is_some();
             (
-                standing(one),
+                if muted.contains(&one.who) {
+                    standing(one).max(Standing::Muted)
+                } else {
+                    standing(one)
+                },
                 one.points() < NEAR_MISS,
                 is_plain_ask && one.points() >= THRESHOLD,
                 -one.points().max(NEAR_MISS),
@@ -63,7 +74,7 @@ pub fn case(desk: &Desk<'_>, thread: &Thread, settings: &Settings) -> Result<Opt
         finding.evidence.clone(),
         signals,
     );
-    decisions::apply_to_thread(desk, thread, finding.letter, &mut case)?;
+    decisions::apply_to_thread(desk, thread, &finding, &mut case)?;
 
     let is_near_miss =
         case.standing == Standing::Quiet && finding.points() >= NEAR_MISS && !finding.letter.own;
@@ -72,7 +83,7 @@ pub fn case(desk: &Desk<'_>, thread: &Thread, settings: &Settings) -> Result<Opt
     }
     if let Some(card) = &case.card {
         case.item.scored = Scored::Unscored;
-        if let Some(opinion) = desk.store.opinion(&card.digest)?.0 {
+        if let Some(opinion) = desk.store.opinion(&card.digest)? {
             heed(&mut case, opinion);
         }
     }

@@ -166,7 +166,8 @@ CREATE TABLE decisions (
     scope TEXT NOT NULL,
     -- The sender's address, the list's id, or which occurrence of a task or event is meant.
     subject TEXT NOT NULL,
-    until INTEGER
+    until INTEGER,
+    is_reminder INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX decisions_by_signal ON decisions (signal);
 CREATE INDEX decisions_by_subject ON decisions (subject);
@@ -174,10 +175,16 @@ CREATE INDEX decisions_by_subject ON decisions (subject);
 -- A model's opinions, by the SHA-256 of what it was shown.
 CREATE TABLE opinions (
     digest BLOB PRIMARY KEY,
-    -- How often a model was asked and gave no usable answer.
-    failures INTEGER NOT NULL,
-    -- JSON. Null until there is one.
-    opinion TEXT
+    -- JSON.
+    opinion TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- How often a model was shown something and gave no usable answer.
+CREATE TABLE model_failures (
+    digest BLOB NOT NULL,
+    model TEXT NOT NULL,
+    times INTEGER NOT NULL,
+    PRIMARY KEY (digest, model)
 ) STRICT, WITHOUT ROWID;
 
 -- A row is written before its call, with the most that the call could cost.
@@ -217,7 +224,9 @@ CREATE TABLE submissions (
     digest INTEGER NOT NULL,
     -- Set while it is set aside: why it could not be applied, and all of it.
     error TEXT,
-    body TEXT
+    body TEXT,
+    -- Of one that failed its signature: the worker's id, time and signature, as JSON.
+    proof TEXT
 ) STRICT;
 CREATE INDEX submissions_by_digest ON submissions (digest, received);
 CREATE INDEX submissions_set_aside ON submissions (received) WHERE error IS NOT NULL;

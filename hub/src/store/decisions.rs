@@ -37,11 +37,15 @@ pub struct Decision {
     /// The sender's address, the list's id, or which occurrence of a task or event is meant.
     pub subject: String,
     pub until: Option<Timestamp>,
+    /// A snooze of quiet mail, which comes back although nothing in it is open.
+    #[serde(skip)]
+    pub is_reminder: bool,
 }
 
 impl Store {
     fn select_decisions(&self, clause: &str, params: impl Params) -> Result<Vec<Decision>> {
-        let sql = "SELECT key, at, action, signal, scope, subject, until FROM decisions";
+        let sql =
+            "SELECT key, at, action, signal, scope, subject, until, is_reminder FROM decisions";
         self.rows(&format!("{sql} {clause}"), params, |row| {
             Ok(Decision {
                 key: row.get(0)?,
@@ -51,6 +55,7 @@ impl Store {
                 scope: from_word(row.get(4)?)?,
                 subject: row.get(5)?,
                 until: row.get::<_, Option<i64>>(6)?.map(instant).transpose()?,
+                is_reminder: row.get(7)?,
             })
         })
     }
@@ -76,14 +81,14 @@ impl Store {
         let Decision { at, action, signal, scope, subject, until, .. } = decision;
         self.write(|| {
             self.run(
-                "INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
                 params![
                     at.as_second(),
                     to_word(action),
                     signal,
                     to_word(scope),
                     subject,
-                    until.map(Timestamp::as_second)
+                    until.map(Timestamp::as_second), decision.is_reminder
                 ],
             )?;
             // What is snoozed comes back, however old it is.
@@ -100,7 +105,7 @@ impl Store {
             self.run(
                 "INSERT OR IGNORE INTO watched SELECT key, ?1, 0 FROM signals
                  WHERE kind = 'mail' AND document = (SELECT document FROM signals WHERE key = ?2)
-                    AND date >= ?1 - ?3",
+                    AND (date >= ?1 - ?3 OR key = ?2)",
                 [decision.at.as_second(), decision.signal, crate::attention::WINDOW.as_secs()],
             )?;
             self.run("DELETE FROM decisions WHERE key = ?", [decision.key]).map(drop)

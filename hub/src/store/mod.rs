@@ -42,8 +42,9 @@ pub use sources::{SourceState, Stale};
 pub use submissions::{Receipt, SetAside};
 pub use watched::Arrival;
 
-use crate::files::{self, Lock};
-use crate::{AtPath, Error, Result, Seq};
+use crate::files::Lock;
+use crate::sql::{Queries, instant};
+use crate::{Error, Result, Seq};
 
 const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("001-schema.sql"))];
 
@@ -71,11 +72,8 @@ impl Position {
 impl Store {
     /// Opens the store at `path`, creating it if there is none.
     pub fn create(path: &Path) -> Result<Self> {
-        // Closing any handle on a file drops this process's SQLite locks on it, so never reopen one.
-        match files::private().create_new(true).open(path) {
-            Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error).at(path),
-            _ => Self::open(path),
-        }
+        crate::sql::create_file(path)?;
+        Self::open(path)
     }
 
     pub fn open(path: &Path) -> Result<Self> {
@@ -164,7 +162,7 @@ impl Store {
         params: impl Params,
         read: impl FnMut(&Row<'_>) -> Result<T>,
     ) -> Result<Vec<T>> {
-        self.sql.prepare_cached(sql)?.query_and_then(params, read)?.collect()
+        self.sql.rows(sql, params, read)
     }
 
     fn row<T>(
@@ -173,7 +171,7 @@ impl Store {
         params: impl Params,
         read: impl FnMut(&Row<'_>) -> Result<T>,
     ) -> Result<Option<T>> {
-        self.sql.prepare_cached(sql)?.query_and_then(params, read)?.next().transpose()
+        self.sql.row(sql, params, read)
     }
 
     fn value<T: rusqlite::types::FromSql>(
@@ -181,20 +179,16 @@ impl Store {
         sql: &str,
         params: impl Params,
     ) -> Result<Option<T>> {
-        self.row(sql, params, |row| Ok(row.get(0)?))
+        self.sql.value(sql, params)
     }
 
     fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
-        Ok(self.sql.prepare_cached(sql)?.execute(params)?)
+        self.sql.run(sql, params)
     }
 }
 
 fn damaged(what: impl std::fmt::Display) -> Error {
     Error::Damaged(what.to_string())
-}
-
-fn instant(second: i64) -> Result<jiff::Timestamp> {
-    jiff::Timestamp::from_second(second).map_err(damaged)
 }
 
 /// The text that stands for a field-less enum in a column.

@@ -18,6 +18,8 @@ pub struct Opinion {
     pub reason: String,
     pub due: Option<Date>,
     pub model: String,
+    /// A digest of the profile that it was given under. Under another, it holds until there is a new one.
+    pub profile: i64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -54,27 +56,29 @@ impl Spending {
 }
 
 impl Store {
-    /// The opinion on what has this digest, and how often none could be had.
-    pub fn opinion(&self, digest: &Digest) -> Result<(Option<Opinion>, u32)> {
-        let sql = "SELECT opinion, failures FROM opinions WHERE digest = ?";
-        let found = self.row(sql, [digest.0], |row| {
-            let json: Option<String> = row.get(0)?;
-            let opinion = json.map(|json| serde_json::from_str(&json).map_err(damaged));
-            Ok((opinion.transpose()?, row.get(1)?))
-        })?;
-        Ok(found.unwrap_or_default())
+    pub fn opinion(&self, digest: &Digest) -> Result<Option<Opinion>> {
+        let json =
+            self.value::<String>("SELECT opinion FROM opinions WHERE digest = ?", [digest.0])?;
+        json.map(|json| serde_json::from_str(&json).map_err(damaged)).transpose()
     }
 
-    /// `None` counts a failure.
-    pub fn keep_opinions(&self, opinions: &[(Digest, Option<Opinion>)]) -> Result<()> {
-        let sql = "INSERT INTO opinions VALUES (?1, ?2 IS NULL, ?2)
-                   ON CONFLICT DO UPDATE SET failures = failures + (?2 IS NULL), opinion = ?2";
-        self.write(|| {
-            opinions.iter().try_for_each(|(digest, opinion)| {
-                let json = opinion.as_ref().map(serde_json::to_string).transpose();
-                self.run(sql, params![digest.0, json.map_err(damaged)?]).map(drop)
-            })
-        })
+    pub fn failures(&self, digest: &Digest, model: &str) -> Result<u32> {
+        let sql = "SELECT times FROM model_failures WHERE digest = ? AND model = ?";
+        Ok(self.value(sql, params![digest.0, model])?.unwrap_or(0))
+    }
+
+    /// `None` counts a failure of `model`.
+    pub fn keep_opinions(&self, model: &str, opinions: &[(Digest, Option<Opinion>)]) -> Result<()> {
+        let keep = |(digest, opinion): &(Digest, Option<Opinion>)| {
+            match opinion {
+            Some(opinion) => {
+                let json = serde_json::to_string(opinion).map_err(damaged)?;
+                self.run("INSERT OR REPLACE INTO opinions VALUES (?, ?)", params![digest.0, json])
+            }
+            None => self.run("INSERT INTO model_failures VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET times = times + 1", params![digest.0, model]),
+        }
+        };
+        self.write(|| opinions.iter().try_for_each(|one| keep(one).map(drop)))
     }
 
     /// Enters a call as failed at its `most`, which is what a crash leaves. `admit` sees the day's

@@ -19,11 +19,20 @@ pub struct SetAside {
     pub received: Timestamp,
     pub error: String,
     pub body: String,
+    /// If it failed its signature, what is needed to check that again.
+    pub proof: Option<String>,
 }
 
 impl Store {
-    pub fn has_submission(&self, id: &str) -> Result<bool> {
-        Ok(self.value::<i64>("SELECT 1 FROM submissions WHERE id = ?", [id])?.is_some())
+    /// The short digest of the submission with this id.
+    pub fn submission_digest(&self, id: &str) -> Result<Option<i64>> {
+        self.value("SELECT digest FROM submissions WHERE id = ?", [id])
+    }
+
+    /// Its id stays known, so that it cannot come again.
+    pub fn give_up_submission(&self, id: &str) -> Result<()> {
+        let sql = "UPDATE submissions SET error = NULL, body = NULL, proof = NULL WHERE id = ?";
+        self.write(|| self.run(sql, [id]).map(drop))
     }
 
     /// Whether the same was received within `seconds` of it.
@@ -37,7 +46,7 @@ impl Store {
 
     /// For the transaction that has its effect.
     pub(super) fn enter_receipt(&self, receipt: &Receipt) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO submissions VALUES (?, ?, ?, NULL, NULL)";
+        let sql = "INSERT OR REPLACE INTO submissions VALUES (?, ?, ?, NULL, NULL, NULL)";
         self.run(sql, params![receipt.id, receipt.received.as_second(), receipt.digest.short()])
             .map(drop)
     }
@@ -53,16 +62,28 @@ impl Store {
         self.write(|| self.enter_receipt(receipt))
     }
 
-    pub fn set_aside(&self, receipt: &Receipt, error: &str, body: &str) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO submissions VALUES (?, ?, ?, ?, ?)";
-        let values =
-            params![receipt.id, receipt.received.as_second(), receipt.digest.short(), error, body];
+    pub fn set_aside(
+        &self,
+        receipt: &Receipt,
+        error: &str,
+        body: &str,
+        proof: Option<&str>,
+    ) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO submissions VALUES (?, ?, ?, ?, ?, ?)";
+        let values = params![
+            receipt.id,
+            receipt.received.as_second(),
+            receipt.digest.short(),
+            error,
+            body,
+            proof
+        ];
         self.write(|| self.run(sql, values).map(drop))
     }
 
     pub fn all_set_aside(&self) -> Result<Vec<SetAside>> {
-        self.rows("SELECT id, received, error, body FROM submissions WHERE error IS NOT NULL ORDER BY received", [], |row| {
-            Ok(SetAside { id: row.get(0)?, received: instant(row.get(1)?)?, error: row.get(2)?, body: row.get(3)? })
+        self.rows("SELECT id, received, error, body, proof FROM submissions WHERE error IS NOT NULL ORDER BY received", [], |row| {
+            Ok(SetAside { id: row.get(0)?, received: instant(row.get(1)?)?, error: row.get(2)?, body: row.get(3)?, proof: row.get(4)? })
         })
     }
 }

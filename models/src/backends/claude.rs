@@ -26,8 +26,12 @@ fn arguments(backend: &Backend, request: &Request) -> Vec<String> {
     let fixed = "-p --output-format json --strict-mcp-config --setting-sources= --disable-slash-commands \
         --no-session-persistence --max-turns 4 --tools";
     let schema = request.schema.to_string();
+    // For all of its turns.
+    let budget = format!("{:.2}", 4.0 * backend.most_for(request).dollars.unwrap_or(0.0) + 0.01);
     let given = [
         "",
+        "--max-budget-usd",
+        &budget,
         "--model",
         &backend.model,
         "--system-prompt",
@@ -78,7 +82,7 @@ pub fn send(backend: &Backend, request: &Request, locks: &Path) -> Result<Reply>
     let answer = match result["structured_output"].take() {
         _ if result["stop_reason"] == "refusal" => Err(Fault::Refused),
         _ if result["stop_reason"] == "max_tokens" => Err(Fault::Truncated),
-        _ if result["is_error"] == true && result["subtype"] == "success" => {
+        _ if result["is_error"] == true && result["result"].is_string() => {
             let said = hub::text::shorten(result["result"].as_str().unwrap_or_default(), 200);
             Err(Fault::Unavailable(
                 fault(format!(

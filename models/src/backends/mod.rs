@@ -32,6 +32,8 @@ pub struct Wire {
 pub enum Fault {
     /// Nothing was worked on: no connection, no login, no budget.
     Unavailable(String),
+    /// The server would not take this request.
+    Rejected(String),
     TimedOut,
     /// The request or the answer did not fit.
     Truncated,
@@ -42,7 +44,7 @@ pub enum Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(match self {
-            Self::Unavailable(reason) => reason,
+            Self::Unavailable(reason) | Self::Rejected(reason) => reason,
             Self::TimedOut => {
                 "it did not answer in time; raise its deadline_seconds if it is just slow"
             }

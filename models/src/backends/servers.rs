@@ -10,12 +10,10 @@ use super::{Fault, Reply, Request, Wire, anthropic_usage, json_in, usage};
 use crate::{Backend, Kind};
 
 const LARGEST_REPLY: usize = 4 << 20;
-/// Hosted models may think before they answer, and that counts as output.
-const THINKING_TOKENS: u32 = 2000;
 
 pub fn wire(backend: &Backend, request: &Request) -> Wire {
     let Request { system, prompt, schema, .. } = request;
-    let most = request.most_output + if backend.is_local() { 0 } else { THINKING_TOKENS };
+    let most = backend.most_for(request).output_tokens;
     let user = json!({ "role": "user", "content": prompt });
     let messages = json!([{ "role": "system", "content": system }, user]);
     let (path, body) = match backend.kind {
@@ -87,11 +85,18 @@ pub fn send(backend: &Backend, key: Option<&SecretString>, request: &Request) ->
             400 | 413 if message.contains("context") || message.contains("too long") => {
                 Ok((Err(Fault::Truncated), Some(Default::default())))
             }
-            _ => Err(fault(format!(
-                "the server answered {}: {}",
-                reply.status,
-                hub::text::shorten(&message, 200)
-            ))),
+            status => {
+                let said = fault(format!(
+                    "the server answered {}: {}",
+                    reply.status,
+                    hub::text::shorten(&message, 200)
+                ));
+                if status == 400 {
+                    Ok((Err(Fault::Rejected(said.to_string())), Some(Default::default())))
+                } else {
+                    Err(said)
+                }
+            }
         };
     }
     Ok(read(backend.kind, &answer))

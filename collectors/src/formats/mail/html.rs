@@ -7,6 +7,8 @@ use html5gum::emitters::callback::{CallbackEmitter, CallbackEvent};
 use html5gum::{Span, Tokenizer};
 use hub::{Body, Link, text};
 
+use super::style::{Look, Styles, Tag};
+
 /// Elements nested deeper than this are read as if they were not nested.
 const DEEPEST: usize = 256;
 const MOST_LINKS: usize = 30;
@@ -15,7 +17,10 @@ pub fn append(html: &str, body: &mut Body) {
     let mut page = Page {
         body,
         open: Vec::new(),
-        tag: Element::default(),
+        styles: Styles::of(html),
+        tags: Vec::new(),
+        tag: Tag::default(),
+        target: None,
         attribute: Vec::new(),
         gap: Gap::None,
         bullet: false,
@@ -40,8 +45,7 @@ enum Gap {
 /// An open element, with what it inherits from those around it.
 #[derive(Default)]
 struct Element {
-    name: Vec<u8>,
-    hidden: bool,
+    look: Look,
     preformatted: bool,
     quotes: usize,
     /// A link's target, and where its words start in the text.
@@ -50,9 +54,13 @@ struct Element {
 
 struct Page<'a> {
     body: &'a mut Body,
+    styles: Styles<'a>,
     open: Vec<Element>,
-    /// The start tag being read, and its attribute being read.
-    tag: Element,
+    /// The start tag of each that is open.
+    tags: Vec<Tag>,
+    /// The start tag being read, its link's target, and its attribute being read.
+    tag: Tag,
+    target: Option<String>,
     attribute: Vec<u8>,
     /// What must come before the next word.
     gap: Gap,
@@ -70,35 +78,28 @@ fn gap_around(name: &[u8]) -> Gap {
     }
 }
 
-fn hides(style: &[u8]) -> bool {
-    let style = String::from_utf8_lossy(style)
-        .to_ascii_lowercase()
-        .replace([' ', '\n', '\r', '\t'], "")
-        .replace("!important", "");
-    let has = |rules: &[&str]| style.split(';').any(|rule| rules.contains(&rule));
-    has(&["display:none", "visibility:hidden", "opacity:0"])
-        || (has(&["max-height:0", "max-height:0px"]) && has(&["overflow:hidden"]))
-}
-
 impl Page<'_> {
     fn handle(&mut self, event: CallbackEvent<'_>) {
         match event {
             CallbackEvent::OpenStartTag { name } => {
-                self.tag = Element { name: name.to_vec(), ..Element::default() }
+                self.tag = Tag { name: name.to_vec(), ..Tag::default() }
             }
             CallbackEvent::AttributeName { name } => {
-                self.tag.hidden |= name == b"hidden";
+                self.tag.attributes.extend((name == b"hidden").then(|| ("display", "none".into())));
                 name.clone_into(&mut self.attribute);
             }
             CallbackEvent::AttributeValue { value } => {
-                match (&self.attribute[..], &self.tag.name[..]) {
-                    (b"style", _) => self.tag.hidden |= hides(value),
-                    (b"href", b"a") => {
-                        self.tag.link = Some((
-                            text::one_line(&String::from_utf8_lossy(value)),
-                            self.body.text.len(),
-                        ))
+                let (tag, value) = (&mut self.tag, || String::from_utf8_lossy(value).into_owned());
+                match (&self.attribute[..], &tag.name[..]) {
+                    (b"style", _) => tag.style = value(),
+                    (b"class", _) => tag.class = text::one_line(&value()),
+                    (b"id", _) => tag.id = value(),
+                    (b"bgcolor" | b"background", _) => tag.attributes.push(("background", value())),
+                    (b"color", b"font") | (b"text", b"body") => {
+                        tag.attributes.push(("color", value()))
                     }
+                    (b"size", b"font") => tag.attributes.push(("font", value())),
+                    (b"href", b"a") => self.target = Some(text::one_line(&value())),
                     _ => {}
                 }
             }
@@ -110,69 +111,64 @@ impl Page<'_> {
     }
 
     fn start(&mut self) {
-        let mut element = std::mem::take(&mut self.tag);
-        let gap = gap_around(&element.name);
+        let tag = std::mem::take(&mut self.tag);
+        let gap = gap_around(&tag.name);
         // These end tags are optional, and a hidden element must not outlast its real end.
-        let ends_previous = |open: &Element| match &open.name[..] {
+        let ends_previous = |open: &Tag| match &open.name[..] {
             b"p" => gap >= Gap::Line,
-            b"td" | b"th" => matches!(&element.name[..], b"td" | b"th" | b"tr"),
-            b"tr" | b"li" | b"a" => open.name == element.name,
+            b"td" | b"th" => matches!(&tag.name[..], b"td" | b"th" | b"tr"),
+            b"tr" | b"li" | b"a" => open.name == tag.name,
             _ => false,
         };
-        while let Some(ended) = self.open.pop_if(|open| ends_previous(open)) {
-            self.close(ended);
+        while self.tags.last().is_some_and(ends_previous) {
+            self.close();
         }
-        if let Some(parent) = self.open.last() {
-            element.hidden |= parent.hidden;
-            (element.preformatted, element.quotes) = (parent.preformatted, parent.quotes);
-        }
-        match &element.name[..] {
+        let (around, preformatted, quotes) = self.inherited();
+        let link = self.target.take().map(|url| (url, self.body.text.len()));
+        self.tags.push(tag);
+        let mut element =
+            Element { look: self.styles.look(&self.tags, around), preformatted, quotes, link };
+        let name = &self.tags[self.open.len()].name[..];
+        match name {
             b"style" | b"script" | b"title" | b"template" | b"xml" | b"iframe" | b"noframes" => {
-                element.hidden = true
+                element.look.is_gone = true
             }
             b"pre" => element.preformatted = true,
             b"blockquote" => element.quotes += 1,
-            _ if element.hidden => {}
+            _ if element.look.is_gone => {}
             b"br" => self.gap = if self.gap >= Gap::Line { Gap::Paragraph } else { Gap::Line },
             b"li" => self.bullet = true,
             _ => {}
         }
-        if !element.hidden {
+        if !element.look.is_gone {
             self.gap = self.gap.max(gap);
         }
-        let is_void = matches!(
-            &element.name[..],
-            b"br"
-                | b"img"
-                | b"hr"
-                | b"meta"
-                | b"link"
-                | b"input"
-                | b"area"
-                | b"base"
-                | b"col"
-                | b"wbr"
-                | b"source"
-                | b"embed"
-        );
-        let starts_hiding = element.hidden && !self.open.last().is_some_and(|parent| parent.hidden);
+        let is_void = "br img hr meta link input area base col wbr source embed"
+            .split(' ')
+            .any(|void| void.as_bytes() == name);
+        let starts_hiding = element.look.is_gone && !around.is_gone;
         if !is_void && (self.open.len() < DEEPEST || starts_hiding) {
             self.open.push(element);
         }
+        self.tags.truncate(self.open.len());
+    }
+
+    fn inherited(&self) -> (Look, bool, usize) {
+        self.open.last().map(|open| (open.look, open.preformatted, open.quotes)).unwrap_or_default()
     }
 
     fn end(&mut self, name: &[u8]) {
-        let Some(at) = self.open.iter().rposition(|open| open.name == name) else { return };
-        for element in self.open.split_off(at) {
-            self.close(element);
-        }
+        let Some(at) = self.tags.iter().rposition(|open| open.name == name) else { return };
+        (at..self.tags.len()).for_each(|_| self.close());
     }
 
-    fn close(&mut self, element: Element) {
-        if element.hidden {
+    fn close(&mut self) {
+        let Some((tag, element)) =
+            self.tags.pop().zip(self.open.pop()).filter(|(_, element)| !element.look.is_gone)
+        else {
             return;
-        }
-        self.gap = self.gap.max(gap_around(&element.name));
+        };
+        self.gap = self.gap.max(gap_around(&tag.name));
         let Some((url, start)) = element.link.filter(|_| self.body.links.len() < MOST_LINKS) else {
             return;
         };
@@ -189,11 +185,9 @@ impl Page<'_> {
     }
 
     fn words(&mut self, text: &str) {
-        let (hidden, preformatted, quotes) = self
-            .open
-            .last()
-            .map_or((false, false, 0), |open| (open.hidden, open.preformatted, open.quotes));
-        if hidden {
+        let (look, preformatted, quotes) = self.inherited();
+        if look.hides_text() {
+            self.gap = self.gap.max(if look.is_gone { Gap::None } else { Gap::Space });
             return;
         }
         for piece in text.split_inclusive(char::is_whitespace) {
@@ -257,7 +251,30 @@ mod tests {
     }
 
     #[test]
+    fn text_is_hidden_by_sheets_size_colour_and_place_and_shown_again_inside() {
+        let sheet = "<style>.x, #y, .a b {display:none} .big {font-size:14px} .dark {background:#000} @media print {p {display:none}}</style>";
+        for hidden in [
+            "<div class='w x'>no</div>",
+            "<i id=y>no</i><div class=a><p><b>no</b></p></div>",
+            "<i style='font-size:0'>no</i><i style='FONT-SIZE: 1px'>no</i>",
+            "<i style='color:white'>no</i><i style='color:transparent'>no</i><p class=dark><font color=#010101>no</font></p>",
+            "<i style='position:absolute;left:-9999px'>no</i>",
+        ] {
+            assert_eq!(read(&format!("<p>seen</p>{hidden}{sheet}")).text, "seen", "{hidden}");
+        }
+        for shown in [
+            "<div class=x style='display:block'>seen</div>",
+            "<td style='font-size:0px'><p class=big>seen",
+            "<td bgcolor=003366><i style='color:#fff'>seen",
+            "<td style='background:url(a.png)'><font color=white>seen",
+            "<!--[if mso]><style>b {display:none}</style><![endif]--><b>seen",
+        ] {
+            assert_eq!(read(&format!("{sheet}{shown}")).text, "seen", "{shown}");
+        }
+    }
+
+    #[test]
     fn endless_nesting_is_read() {
-        assert_eq!(read(&("<div>".repeat(200_000) + "<script>no</script>deep")).text, "deep");
+        assert_eq!(read(&("<div>".repeat(200_000) + "<style>p div div div div div div div {color:red}</style><script>no</script>deep")).text, "deep");
     }
 }

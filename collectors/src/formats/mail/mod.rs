@@ -7,6 +7,7 @@ mod flags;
 mod html;
 mod identity;
 mod origin;
+mod style;
 
 use std::panic::catch_unwind;
 use std::sync::LazyLock;

@@ -2,7 +2,8 @@
 
 use jiff::SignedDuration;
 
-use crate::attention::desk::{Desk, Letter};
+use crate::attention::WINDOW;
+use crate::attention::desk::{Desk, Letter, Pile};
 use crate::attention::finding::{Finding, Reason};
 use crate::mail::{Meeting, Origin};
 use crate::{Details, Kind, Result};
@@ -22,15 +23,15 @@ pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter) -> Result<Finding<'a>> {
     finding.due = Some(meeting.start.day(desk.clock));
     let is_today =
         matches!(meeting.start, crate::calendar::Time::Day(day) if day == desk.clock.today());
-    if meeting.start.instant(desk.clock) < desk.clock.now && !meeting.repeats && !is_today {
+    // A series that began long ago can be news all the same.
+    let is_news = meeting.repeats
+        && desk.clock.now - WINDOW < letter.date.max(meeting.start.instant(desk.clock));
+    if meeting.start.instant(desk.clock) < desk.clock.now && !is_news && !is_today {
         finding.close("The event is over");
     }
-    let is_same = |other: &&Letter| {
-        other.signal.key != letter.signal.key
-            && other.date >= letter.date
-            && other.mail.meeting.as_ref().is_some_and(|other| other.uid == meeting.uid)
-    };
-    for other in desk.letters().filter(is_same) {
+    for other in
+        desk.pile(Pile::Meeting(meeting.uid.clone())).filter(|other| other.date >= letter.date)
+    {
         match other.mail.origin {
             Origin::Response if other.own => finding.close("You answered it"),
             Origin::Invitation | Origin::Cancellation

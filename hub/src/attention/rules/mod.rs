@@ -9,7 +9,8 @@ mod own;
 mod sender;
 
 use audience::Seat;
-use sender::Sender;
+pub use sender::firm;
+use sender::{Sender, is_same_firm};
 
 use super::desk::{Desk, Letter};
 use super::finding::{Finding, Reason, THRESHOLD};
@@ -20,7 +21,12 @@ use crate::mail::Origin;
 
 /// Everything that the rules see in a thread, whether or not it is enough for an item.
 pub fn findings<'a>(desk: &'a Desk<'_>, thread: &'a [Letter]) -> Result<Vec<Finding<'a>>> {
-    let is_answer = |letter: &Letter| letter.own && letter.mail.origin != Origin::AutoReply;
+    let goes_back = |letter: &Letter| {
+        !letter.is_forward() || thread.iter().any(|one| !one.own && letter.is_for(&one.from))
+    };
+    let is_answer = |letter: &Letter| {
+        letter.own && letter.mail.origin != Origin::AutoReply && goes_back(letter)
+    };
     let answered = thread.iter().rposition(is_answer).map_or(0, |last| last + 1);
     let mut all = Vec::new();
     // The last one that was answered is there to be explained.
@@ -74,7 +80,7 @@ fn is_about_money(letter: &Letter) -> bool {
         .any(|cue| letter.text.with(cue).is_some())
 }
 
-/// A brief word after one's own mail that neither asks nor adds anything mostly takes it back.
+/// A brief "oh, wait" after one's own mail that neither asks nor adds anything mostly takes it back.
 fn is_afterword(letter: &Letter) -> bool {
     let goes_on = [
         Cue::Addendum,
@@ -87,6 +93,7 @@ fn is_afterword(letter: &Letter) -> bool {
         Cue::Consequence,
     ];
     letter.typed.len() < 300
+        && letter.text.with(Cue::Reversal).is_some()
         && asks::plainest(letter.text.body().iter()).is_none()
         && letter.mail.attachments.is_empty()
         && goes_on.into_iter().all(|cue| letter.text.with(cue).is_none())
@@ -99,10 +106,16 @@ fn weigh_replies(desk: &Desk<'_>, finding: &mut Finding<'_>, later: &[Letter]) {
         letter.recipients().count() > 1 || audience::seat(letter, &desk.owner) != Seat::Alone;
     let is_by_name = finding.evidence.iter().any(|one| one.says == asks::BY_NAME);
     let is_money = is_about_money(letter);
-    for reply in later
-        .iter()
-        .filter(|reply| !matches!(reply.mail.origin, Origin::AutoReply | Origin::Response))
-    {
+    let has_a_say = |reply: &&Letter| {
+        let is_party = is_same_firm(&reply.from, &letter.from)
+            || letter.is_for(&reply.from)
+            || audience::seat(letter, &desk.owner) != Seat::Alone;
+        is_party
+            && !reply.own
+            && !reply.is_doubtful()
+            && !matches!(reply.mail.origin, Origin::AutoReply | Origin::Response)
+    };
+    for reply in later.iter().filter(has_a_say) {
         let (text, who) = (&reply.text, reply.from.label());
         let asks_again = asks::plainest(text.body().iter())
             .is_some_and(|ask| asks::strength(ask) >= asks::HINTED);
@@ -165,8 +178,9 @@ fn weigh_other_threads(desk: &Desk<'_>, finding: &mut Finding<'_>) {
         return;
     }
     let letter = finding.letter;
-    let receipt = || elsewhere::receipt(desk, letter).filter(|_| is_about_money(letter));
-    let settled = receipt()
+    let settled = is_about_money(letter)
+        .then(|| elsewhere::receipt(desk, letter))
+        .flatten()
         .or_else(|| elsewhere::follow_up(desk, letter, &letter.from))
         .or_else(|| elsewhere::confirmation(desk, letter));
     if let Some(other) = settled {

@@ -1,10 +1,16 @@
 //! Mail that asks no question and still needs the owner: money, changed plans and deadlines.
 
+use jiff::ToSpan;
+
 use super::audience::{self, Addressee, Seat};
 use super::sender::Sender;
 use crate::attention::desk::{Desk, Letter};
 use crate::attention::finding::{Finding, Reason};
 use crate::attention::wording::{Cue, Sentence};
+
+/// A deadline with fewer points comes up only this many days ahead.
+const PRESSING: i32 = 75;
+const NOTICE_DAYS: i32 = 45;
 
 pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Vec<Finding<'a>> {
     let seat = audience::seat(letter, &desk.owner);
@@ -44,9 +50,11 @@ pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Vec<Fin
             -10,
             "It is a personal mail, not a notice",
         );
-        let is_distant = finding.reason == Reason::Deadline
-            && finding.due.is_some_and(|due| desk.clock.days_until(due) > 45);
-        finding.add_if(is_distant, -25, "Its day is months away");
+        let is_mild = finding.reason == Reason::Deadline && finding.points() < PRESSING;
+        if let Some(due) = finding.due.filter(|_| is_mild) {
+            finding.opens =
+                finding.opens.max(desk.clock.start_of(due.saturating_sub(NOTICE_DAYS.days())));
+        }
     }
     findings
 }
@@ -85,6 +93,10 @@ fn changed_plan(letter: &Letter) -> Option<Finding<'_>> {
     let said = text.stating(Cue::ChangedPlan);
     let mut finding =
         Finding::new(Reason::ChangedPlan, letter, Some(said.or(text.stating(Cue::Shift))?));
+    // "From Friday to Monday" is about Monday.
+    if let Some([_, .., new]) = finding.quote.map(|quote| &quote.days[..]) {
+        finding.due = Some(new.day);
+    }
     match said {
         Some(_) => finding.add(35, "Something is changed or cancelled"),
         None => finding.add(17, "Something may have changed"),
@@ -123,6 +135,13 @@ fn bill(letter: &Letter) -> Option<Finding<'_>> {
         "It says by when",
     );
     if overdue.is_none() {
+        finding.add_if(
+            text.amounts().is_empty()
+                && text.stating(Cue::Bill).is_none()
+                && finding.quote.is_some_and(|due| due.has(Cue::Condition)),
+            -20,
+            "It is due only under a condition",
+        );
         finding.add_if(text.stating(Cue::Automatic).is_some(), -45, "It is paid automatically");
         finding.add_if(text.stating(Cue::Paid).is_some(), -30, "It is paid");
     }

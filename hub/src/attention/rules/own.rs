@@ -15,10 +15,20 @@ const PATIENCE: SignedDuration = SignedDuration::from_hours(72);
 const LONGEST_HOLDING: usize = 500;
 
 /// Whether a reply leaves the question where it was.
-fn is_no_answer(reply: &Letter) -> bool {
+fn is_no_answer(reply: &Letter, ask: Option<&Sentence>) -> bool {
     let is_short = reply.typed.len() < LONGEST_HOLDING || reply.mail.origin != Origin::Person;
+    let only_agrees = ask.is_some_and(|ask| ask.has(Cue::Sending))
+        && reply.text.stating(Cue::Promise).is_some()
+        && !carries_something(reply)
+        && reply.last_day().is_none();
     reply.mail.origin == Origin::AutoReply
-        || (is_short && reply.text.with(Cue::Holding).or(reply.text.with(Cue::Away)).is_some())
+        || (is_short
+            && (only_agrees
+                || reply.text.with(Cue::Holding).or(reply.text.with(Cue::Away)).is_some()))
+}
+
+fn carries_something(letter: &Letter) -> bool {
+    !letter.mail.attachments.is_empty() || letter.typed.contains("://")
 }
 
 pub fn waiting<'a>(desk: &Desk<'_>, thread: &'a [Letter]) -> Option<Finding<'a>> {
@@ -54,7 +64,9 @@ pub fn waiting<'a>(desk: &Desk<'_>, thread: &'a [Letter]) -> Option<Finding<'a>>
         -8,
         "It thanks, greets or shares",
     );
-    for reply in later {
+    for reply in
+        later.iter().filter(|reply| !reply.is_doubtful() || reply.mail.origin == Origin::Bounce)
+    {
         let is_instant =
             letter.date.duration_until(reply.date).as_mins() < 5 && !reply.is_personal();
         match reply.own {
@@ -66,7 +78,7 @@ pub fn waiting<'a>(desk: &Desk<'_>, thread: &'a [Letter]) -> Option<Finding<'a>>
             }
             true => {}
             false if reply.mail.origin == Origin::Bounce => finding.close("It was not delivered"),
-            false if is_instant || is_no_answer(reply) => {
+            false if is_instant || is_no_answer(reply, finding.quote) => {
                 finding.add(0, format!("{} replied, but did not answer", reply.from.label()))
             }
             false => finding.close(format!("{} answered", reply.from.label())),
@@ -113,11 +125,19 @@ pub fn promise<'a>(desk: &Desk<'_>, thread: &'a [Letter]) -> Option<Finding<'a>>
     finding.due = Some(due);
     finding.opens = desk.clock.start_of(due.saturating_sub(1.day())).max(letter.date);
     finding.add(68, "You promised something for a day");
-    if later.iter().any(|reply| reply.own && reply.mail.origin == Origin::Person)
+    let keeps_it = |pair: &[Letter]| {
+        let (before, reply) = (&pair[0], &pair[1]);
+        let answers_another = !before.own
+            && plainest(before.text.body().iter())
+                .is_some_and(|ask| ask.is_question() && !ask.has(Cue::Chaser));
+        let is_aside = answers_another || reply.text.with(Cue::Addendum).is_some();
+        reply.own && reply.mail.origin == Origin::Person && (carries_something(reply) || !is_aside)
+    };
+    if thread[at..].windows(2).any(keeps_it)
         || elsewhere::follow_up(desk, letter, finding.who).is_some()
     {
         finding.close("You have written to them since");
-    } else if later.iter().any(|reply| {
+    } else if later.iter().filter(|reply| !reply.is_doubtful()).any(|reply| {
         reply.text.stating(Cue::Resolved).is_some()
             || (reply.day >= due && reply.text.with(Cue::Social).is_some())
     }) {

@@ -24,15 +24,23 @@ pub struct Sender {
     pub is_known: bool,
 }
 
+fn is_public(domain: &str) -> bool {
+    let first = domain.split('.').next();
+    PUBLIC.split_whitespace().any(|name| {
+        first == Some(name) && domain.matches('.').count() < 2 + usize::from(name != "mail")
+    })
+}
+
+/// The same for any two who are at one firm, and for few others.
+pub fn firm(person: &Person) -> String {
+    let domain = person.domain();
+    let start = domain.rmatch_indices('.').nth(1).map_or(0, |(at, _)| at + 1);
+    if is_public(domain) { person.address.clone() } else { domain[start..].to_owned() }
+}
+
 /// Whether two people are at one firm: the same domain, or one below the other.
 pub fn is_same_firm(one: &Person, other: &Person) -> bool {
     let (a, b) = (one.domain(), other.domain());
-    let is_public = |domain: &str| {
-        PUBLIC.split_whitespace().any(|name| {
-            domain.split('.').next() == Some(name)
-                && domain.matches('.').count() < 2 + usize::from(name != "mail")
-        })
-    };
     let is_below = |low: &str, high: &str| {
         low.strip_suffix(high)
             .is_some_and(|rest| rest.ends_with('.') && rest.matches('.').count() == 1)

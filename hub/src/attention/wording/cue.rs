@@ -43,8 +43,12 @@ pub enum Cue {
     Intent,
     /// An absence note.
     Away,
-    /// Adds to the mail before it.
+    /// Adds another matter to the mail before it.
     Addendum,
+    /// Hints that the mail before it no longer holds.
+    Reversal,
+    /// Is about handing something over.
+    Sending,
     /// Greets a whole group.
     Greeting,
     /// A line after which there is only a signature.

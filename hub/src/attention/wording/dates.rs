@@ -154,7 +154,7 @@ impl DateWords {
         if let Some(month) = month.or(self.month(previous)) {
             let years =
                 after.iter().take(3).filter_map(|word| word.trim_end_matches('.').parse().ok());
-            let year = years.into_iter().find(|year: &i16| (year - written.year()).abs() < 12);
+            let year = years.into_iter().find(|year: &i16| year.abs_diff(written.year()) < 12);
             return in_any_year(month, day, year, written);
         }
         let mut coming = written.series(1.day()).take(62).filter(|date| date.day() == day);

@@ -140,6 +140,7 @@ pub struct Text {
     /// How many are the body's.
     in_body: usize,
     phrases: BTreeSet<(Cue, usize)>,
+    keywords: OnceLock<BTreeSet<String>>,
 }
 
 impl Text {
@@ -184,7 +185,7 @@ impl Text {
                 }
             }
         }
-        Self { sentences, in_body, phrases }
+        Self { sentences, in_body, phrases, keywords: OnceLock::new() }
     }
 
     pub fn body(&self) -> &[Sentence] {
@@ -209,12 +210,14 @@ impl Text {
     }
 
     /// The words that could tell what it is about, cut to their stems' length.
-    pub fn keywords(&self) -> BTreeSet<&str> {
+    pub fn keywords(&self) -> &BTreeSet<String> {
         let words = self.sentences.iter().flat_map(|sentence| sentence.words.split(' '));
         let telling = words.filter(|word| {
             word.len() > 4 && !LANGUAGES.iter().any(|language| language.common.contains(*word))
         });
-        telling.map(|word| &word[..word.floor_char_boundary(7)]).collect()
+        self.keywords.get_or_init(|| {
+            telling.map(|word| word[..word.floor_char_boundary(7)].to_owned()).collect()
+        })
     }
 
     /// How many times of day it names: 9:30, 14h, 2 pm, 8 Uhr.
