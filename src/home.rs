@@ -88,6 +88,10 @@ impl Home {
         self.0.join("published.json")
     }
 
+    pub fn forms_taken(&self) -> PathBuf {
+        self.0.join("forms-taken.txt")
+    }
+
     pub fn lock(&self, name: &str) -> PathBuf {
         self.0.join("locks").join(name)
     }

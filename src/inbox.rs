@@ -6,7 +6,7 @@ use hub::Digest;
 use hub::files::Lock;
 use hub::store::Receipt;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use site::cloudflare::Cloudflare;
 
 use crate::intake::take_in;
@@ -15,8 +15,6 @@ use crate::{Context, cli};
 
 /// On a page that gives no ids, the same form again within this many seconds is a double tap.
 const DOUBLE_TAP: i64 = 60;
-/// The ids of what failed its signature, which thus cannot take the id of a real submission.
-pub const REFUSED: &str = "refused-";
 
 #[derive(Default, Serialize)]
 pub struct Drained {
@@ -31,7 +29,12 @@ pub fn check(form: &Form) -> Result<Class> {
     let words = form.command(&form.example()).map_err(anyhow::Error::msg)?;
     let (entry, _) = cli::parse(&words)
         .map_err(|error| anyhow!("{}", error.to_string().lines().next().unwrap_or_default()))?;
-    ensure!(allows(Caller::Form, entry.class), "a form cannot run `{}`", entry.name);
+    // Which decision it takes back would depend on when it arrives.
+    ensure!(
+        allows(Caller::Form, entry.class) && entry.name != "undo",
+        "a form cannot run `{}`",
+        entry.name
+    );
     Ok(entry.class)
 }
 
@@ -47,7 +50,7 @@ pub fn receipt(submission: &Submission, unique: &str, received: Timestamp) -> Re
 
 pub fn is_repeat(context: &Context, submission: &Submission, receipt: &Receipt) -> Result<bool> {
     let store = context.store()?;
-    Ok(store.has_submission(&receipt.id)?
+    Ok(store.submission_digest(&receipt.id)? == Some(receipt.digest.short())
         || (submission.id.is_none() && store.has_twin(receipt, DOUBLE_TAP)?))
 }
 
@@ -60,9 +63,9 @@ pub fn apply(
     let forms = forms::all(&context.config()?.forms).map_err(anyhow::Error::msg)?;
     let run = || {
         let form = forms.iter().find(|form| form.name == submission.form);
-        let words = form
-            .ok_or_else(|| anyhow!("there is no form called {} any more", submission.form))?
-            .command(&submission.values);
+        let form =
+            form.ok_or_else(|| anyhow!("there is no form called {} any more", submission.form))?;
+        let words = check(form).map(|_| form.command(&submission.values))?;
         let mut then = Context::new(context.home.clone(), Some(submission.at));
         then.receipt = Some(receipt.clone());
         cli::call(Caller::Form, &words.map_err(anyhow::Error::msg)?, &then)
@@ -87,52 +90,119 @@ pub fn alone<T>(context: &Context, work: impl FnOnce() -> Result<T>) -> Result<T
     outcome
 }
 
+/// What the worker added to a submission.
+#[derive(Serialize, Deserialize)]
+struct Proof {
+    id: String,
+    received: String,
+    signature: String,
+}
+
+/// Applies one submission, passes over it, or sets it aside. False if it failed its signature.
+fn take(
+    context: &Context,
+    keys: &Keys,
+    proof: &Proof,
+    body: &str,
+    drained: &mut Drained,
+) -> Result<bool> {
+    let store = context.store()?;
+    let checked = keys.check_receipt(&proof.id, &proof.received, body, &proof.signature);
+    let (submission, received) = match checked
+        .and_then(|received| Ok((Submission::check(body, received, keys)?, received)))
+    {
+        Ok(checked) => checked,
+        Err(refusal) => {
+            let digest = Digest::of_parts(&[&proof.id, &proof.received, body].map(str::as_bytes));
+            let receipt = Receipt {
+                id: format!("refused-{}", &digest.hex()[..12]),
+                received: context.clock()?.now,
+                digest,
+            };
+            let reason = format!("refused: {refusal}");
+            store.set_aside(&receipt, &reason, body, Some(&serde_json::to_string(proof)?))?;
+            drained.set_aside.push(reason);
+            return Ok(false);
+        }
+    };
+    let mut receipt = receipt(&submission, &proof.id, received);
+    let is_reused =
+        store.submission_digest(&receipt.id)?.is_some_and(|known| known != receipt.digest.short());
+    let follows_effect = is_reused && store.is_applied(&receipt.id)?;
+    if is_reused {
+        receipt.id =
+            Digest::of_parts(&[receipt.id.as_bytes(), &receipt.digest.0]).hex()[..20].to_owned();
+    }
+    let failure = if is_repeat(context, &submission, &receipt)? {
+        drained.repeated += 1;
+        return Ok(true);
+    } else if follows_effect {
+        Some(format!("{}: its id was used before, for other values", submission.form))
+    } else {
+        apply(context, &submission, &receipt)?.err()
+    };
+    match failure {
+        None => drained.applied += 1,
+        Some(reason) => {
+            store.set_aside(&receipt, &reason, body, None)?;
+            drained.set_aside.push(reason);
+        }
+    }
+    Ok(true)
+}
+
 /// A row leaves the inbox only after its effect, or its whole content, is in the store.
 pub fn drain(context: &Context, cloudflare: &Cloudflare) -> Result<Drained> {
-    let (store, keys, mut drained) =
-        (context.store()?, Keys::load(&context.home.form_keys())?, Drained::default());
-    let now = context.clock()?.now;
+    let (keys, now, mut drained) =
+        (Keys::load(&context.home.form_keys())?, context.clock()?.now, Drained::default());
     alone(context, || {
         loop {
             let rows = cloudflare.waiting()?;
             for row in &rows {
-                let checked = keys.check_receipt(&row.id, &row.received, &row.body, &row.signature);
-                let (receipt, failure) = match checked.and_then(|received| {
-                    Ok((Submission::check(&row.body, received, &keys)?, received))
-                }) {
-                    Ok((submission, received)) => {
-                        let receipt = receipt(&submission, &row.id, received);
-                        if is_repeat(context, &submission, &receipt)? {
-                            drained.repeated += 1;
-                            continue;
-                        }
-                        let failure = apply(context, &submission, &receipt)?.err();
-                        (receipt, failure)
-                    }
-                    Err(refusal) => {
-                        let digest = Digest::of_parts(
-                            &[&row.id, &row.received, &row.body].map(|part| part.as_bytes()),
-                        );
-                        let receipt = Receipt {
-                            id: format!("{REFUSED}{}", &digest.hex()[..12]),
-                            received: now,
-                            digest,
-                        };
-                        (receipt, Some(format!("refused: {refusal}")))
-                    }
+                let proof = Proof {
+                    id: row.id.clone(),
+                    received: row.received.clone(),
+                    signature: row.signature.clone(),
                 };
-                match failure {
-                    None => drained.applied += 1,
-                    Some(reason) => {
-                        store.set_aside(&receipt, &reason, &row.body)?;
-                        drained.set_aside.push(reason);
-                    }
-                }
+                take(context, &keys, &proof, &row.body, &mut drained)?;
             }
             if !cloudflare.remove_rows(&rows)? {
-                return Ok(keys.forget_old(&context.home.form_keys(), now)?);
+                break;
             }
         }
+        if context.store()?.all_set_aside()?.is_empty() {
+            keys.forget_old(&context.home.form_keys(), now)?;
+        }
+        Ok(hub::files::replace(&context.home.forms_taken(), now.to_string().as_bytes())?)
     })?;
     Ok(drained)
+}
+
+/// Every form that was sent before this has had its effect.
+pub fn last_taken(context: &Context) -> Result<Timestamp> {
+    if context.config()?.site.is_none() {
+        return Ok(context.clock()?.now);
+    }
+    let written = std::fs::read_to_string(context.home.forms_taken());
+    Ok(written.ok().and_then(|instant| instant.parse().ok()).unwrap_or_default())
+}
+
+/// Tries all that is set aside again, and gives how many had their effect.
+pub fn retry(context: &Context) -> Result<usize> {
+    let (store, keys, mut drained) =
+        (context.store()?, Keys::load(&context.home.form_keys())?, Drained::default());
+    for one in store.all_set_aside()? {
+        if let Some(proof) = &one.proof {
+            if take(context, &keys, &serde_json::from_str(proof)?, &one.body, &mut drained)? {
+                store.give_up_submission(&one.id)?;
+            }
+        } else if let Ok(submission) = Submission::check(&one.body, one.received, &keys) {
+            let receipt = Receipt { id: one.id, ..receipt(&submission, "", one.received) };
+            match apply(context, &submission, &receipt)? {
+                Ok(()) => drained.applied += 1,
+                Err(reason) => store.set_aside(&receipt, &reason, &one.body, None)?,
+            }
+        }
+    }
+    Ok(drained.applied)
 }

@@ -73,10 +73,17 @@ fn built_in(context: &Context, briefing: &Briefing, forms: &[forms::Form]) -> Re
         (context.store()?, context.clock()?, Costs::default().run(context)?);
     let sources = crate::verbs::status::sources(context)?;
     let shown = Vec::from_iter(forms.iter().filter(|form| !form.hidden));
+    // A secret that once got into a briefing would stop publishing for as long as that is archived.
+    let (mut past, secrets) =
+        (store.past_briefings(clock.today(), ARCHIVED_DAYS)?, crate::secrets::all(context)?);
+    past.retain(|(_, markdown)| {
+        let text = markdown.replace('\\', "");
+        !secrets.iter().any(|(_, secret)| text.contains(&secret.replace('\\', "")))
+    });
     Ok(vec![
         Report::built_in("briefing", "Daily", BriefingView::new(briefing, clock)),
         reports::week(store, briefing, clock)?,
-        reports::archive(&store.past_briefings(clock.today(), ARCHIVED_DAYS)?),
+        reports::archive(&past),
         Report::built_in(
             "capture",
             "Daily",
@@ -92,6 +99,15 @@ fn built_in(context: &Context, briefing: &Briefing, forms: &[forms::Form]) -> Re
             &spent.today.describe(),
         )?,
     ])
+}
+
+/// The pages that no other links to.
+fn unlisted() -> [Report; 2] {
+    [("404", "Not found"), ("sent", "Sent")].map(|(slug, title)| Report {
+        title: title.into(),
+        content: Content::Values(json!({})),
+        ..Report::built_in(slug, "", ())
+    })
 }
 
 fn query(context: &Context, line: &str) -> Result<serde_json::Value> {
@@ -133,6 +149,7 @@ impl Pages {
                 })
                 .collect(),
             script: forms::PAGE_SCRIPT,
+            forms_taken: crate::inbox::last_taken(context)?,
             stale: briefing.stale.iter().map(|stale| stale.describe(clock)).collect(),
             notice: (set_aside > 0).then(|| {
                 format!(
@@ -155,6 +172,7 @@ impl Pages {
                     .frame(report, &press.page(report)?, 1, &reports)
                     .and(press.markdown(report))?;
             }
+            unlisted().iter().try_for_each(|report| press.page(report).map(drop))?;
             Ok(press)
         };
         let press = Press::new(&overrides, &extras, clock).and_then(tried).or_else(|error| {
@@ -191,12 +209,7 @@ impl Pages {
     pub fn site(&self, context: &Context, is_kept: bool) -> Result<Site> {
         let (store, clock) = (context.store()?, context.clock()?);
         let (mut files, mut risen, mut live) = (BTreeMap::new(), Vec::new(), BTreeMap::new());
-        let plain = |slug: &str, title: &str| Report {
-            title: title.into(),
-            content: Content::Values(json!({})),
-            ..Report::built_in(slug, "", ())
-        };
-        let others = [plain("404", "Not found"), plain("sent", "Sent")];
+        let others = unlisted();
         for report in self.reports.iter().chain(&others) {
             let page = self.press.page(report)?;
             let (version, is_new) = store.report_version(&report.slug, &page.digest)?;

@@ -76,9 +76,7 @@ assert.equal(await status("submit", login(), refused(token)), 403);
 assert.equal(await status("submit", { Origin: own.Origin }, refused(token)), 403);
 const sleep = JSON.stringify({ token: automation, id: "night-1", metric: "sleep", value: "7:30" });
 for (let tries = 0; tries < 2; tries++) assert.equal(await status("submit", { ...service, "Content-Type": "application/json" }, sleep), 202);
-// The id is taken, so the worker checks the shared vector's token and stores nothing.
-const twice = new URLSearchParams({ token: /note\.\d+\.\w+\.\w+/.exec(await (await fetch(url, { headers: own })).text())?.[0] ?? "", id: "v", text: "seal" });
-assert.equal(await status("submit", own, twice), 202);
+// Only the worker has the shared vector's key, so the hub will set this one aside.
 assert.equal(await status("submit", own, new URLSearchParams({ token, id: "v", text: "seal" })), 202);
 
 await withBrowser(async (browser) => {

@@ -136,7 +136,8 @@ fn from_the_briefing_through_a_phone_and_the_worker_back_into_the_hub() {
         .find(|database| database.table_exists(None, "inbox").unwrap())
         .unwrap();
     hub.now = jiff::Timestamp::now().to_string();
-    assert_eq!(hub.json(&["refresh"])["forms"]["kept"], serde_json::json!([]));
+    let kept = hub.exits(1, &["refresh"])["forms"]["kept"].take();
+    assert!(kept.as_array().unwrap().len() == 1 && kept[0]["values"]["text"] == "seal", "{kept}");
     assert_eq!(
         ["online", "offline", "logged out", "without scripts", "refused"]
             .map(|word| hub.total(&format!("walrus \"{word}\""))),

@@ -172,3 +172,23 @@ fn a_thousand_submissions_with_duplicates_and_kills_have_a_thousand_effects() {
     );
     hub.verify();
 }
+
+#[test]
+fn an_id_that_is_used_again_and_a_key_that_is_lost_lose_nothing() {
+    let Some((hub, cloudflare)) = Cloudflare::published() else { return };
+    send(&cloudflare, "1", "note", "id=today&text=walrus");
+    send(&cloudflare, "2", "note", "id=today&text=seal");
+    assert!(
+        hub.exits(1, &["form", "inbox"])["kept"][0]["error"]
+            .as_str()
+            .unwrap()
+            .contains("used before")
+    );
+
+    send(&cloudflare, "3", "note", "id=later&text=otter");
+    std::fs::rename(hub.path("home/secrets/~forms"), hub.path("keys")).unwrap();
+    hub.exits(1, &["form", "inbox"]);
+    std::fs::rename(hub.path("keys"), hub.path("home/secrets/~forms")).unwrap();
+    assert_eq!(hub.json(&["form", "inbox", "--retry"])["kept"], serde_json::json!([]));
+    assert_eq!(["walrus", "seal", "otter"].map(|word| hub.total(word)), [1; 3]);
+}

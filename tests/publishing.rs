@@ -207,12 +207,16 @@ fn a_canary_that_strangers_can_read_stops_everything_and_exposed_pages_come_down
 
 #[test]
 fn a_site_with_a_secret_in_it_is_refused() {
-    let Some((hub, cloudflare)) = Cloudflare::published() else { return };
+    let Some((mut hub, cloudflare)) = Cloudflare::published() else { return };
     hub.json(&["todo", &format!("(A) Keep {TOKEN} safe")]);
     assert!(
         error(&hub, &["publish"]).contains("index.html holds the secret of Cloudflare")
             && !cloudflare.has_seen(TOKEN)
     );
+    // The archived briefing does not hold publishing up once the to-do is gone.
+    hub.json(&["done", hub.first_hit("safe")["id"].as_str().unwrap()]);
+    hub.now = "2025-03-14T07:00:00Z".into();
+    assert!(hub.json(&["publish"])["deployed"] == true && !cloudflare.has_seen(TOKEN));
 }
 
 #[test]
@@ -246,4 +250,53 @@ fn it_survives_rate_limits_expired_tokens_and_lost_replies_and_reports_a_failed_
     assert!(error(&hub, &["publish"]).contains("the worker is too large"));
     cloudflare.state().stage = "success";
     assert_eq!(hub.json(&["publish"])["deployed"], true);
+}
+
+#[test]
+fn a_take_down_that_fails_is_tried_again_and_covers_a_site_that_fails_open() {
+    let Some((hub, cloudflare)) = Cloudflare::published() else { return };
+    cloudflare.state().project["deployment_configs"]["production"]["fail_open"] = json!(true);
+    cloudflare.state().unguarded = |host| host != HOST;
+    cloudflare.state().fault = Box::new(|request| {
+        request.path.ends_with("/upload").then(|| (http_reply("400 Bad", "", ""), false))
+    });
+    error(&hub, &["publish"]);
+    assert!(!cloudflare.page("index.html").contains("withdrawn"));
+    cloudflare.state().fault = Box::new(|_| None);
+    error(&hub, &["publish"]);
+    assert!(
+        cloudflare.page("index.html").contains("withdrawn")
+            && cloudflare.state().deployments.len() == 1
+    );
+}
+
+#[test]
+fn what_only_has_the_same_name_is_left_alone() {
+    let mut hub = Hub::in_zone("UTC");
+    let Some(cloudflare) = Cloudflare::start(&mut hub) else { return };
+    let other =
+        json!({ "id": "other", "name": "mira", "destinations": [{ "uri": "wiki.example.org" }] });
+    cloudflare.state().collections.insert("access/apps".into(), vec![other.clone()]);
+    Cloudflare::set_up(&hub, 0);
+    hub.json(&["publish"]);
+    cloudflare.state().project["id"] = json!("a later project");
+    cloudflare.state().unguarded = |_| true;
+    assert!(error(&hub, &["publish"]).contains("is gone"));
+    hub.json(&["site", "remove"]);
+    let state = cloudflare.state();
+    assert!(
+        state.collections["access/apps"] == [other]
+            && state.deployed == 2
+            && !state.project.is_null()
+    );
+}
+
+#[test]
+fn failing_canaries_do_not_use_up_the_month() {
+    let mut hub = Hub::in_zone("UTC");
+    let Some(cloudflare) = Cloudflare::start(&mut hub) else { return };
+    cloudflare.state().unguarded = |_| true;
+    Cloudflare::set_up(&hub, 1);
+    (0..5).for_each(|_| drop(error(&hub, &["publish"])));
+    assert_eq!(cloudflare.state().deployed, 3);
 }

@@ -7,13 +7,16 @@
  * @property {Record<string, string>} fields With its token, id and time.
  * @property {number} [sent] When the site took it. Only ticks are kept after that.
  * @property {string} [refusal]
+ * @property {boolean} [mayPass] It was refused for its token, and a newer page brings another.
  */
 
 const PREFIX = "outbox:";
+const DOUBLE_TAP = 1500;
 const TICK_LASTS = 14 * 24 * 3600 * 1000;
 /** @type {Record<string, string>} */
 const tokens = JSON.parse(document.body.dataset.tokens ?? "{}");
 let sending = Promise.resolve();
+let last = { typed: "", at: 0 };
 
 /** @returns {Entry[]} Oldest first. */
 function entries() {
@@ -76,13 +79,14 @@ function showOutbox() {
 
 /** @returns {Promise<void>} */
 async function sendAll() {
-  for (const entry of entries().filter((one) => !one.sent && !one.refusal)) {
+  for (const entry of entries().filter((one) => !one.sent && (!one.refusal || one.mayPass))) {
     // This page's token is the newest that there is.
     const body = new URLSearchParams({ ...entry.fields, token: tokens[entry.form] ?? entry.fields.token });
     // An expired login is a redirect, and must not pass for success.
     const reply = await fetch("submit", { method: "POST", body, redirect: "error", signal: AbortSignal.timeout(15000) }).catch(() => undefined);
-    if (reply?.status === 202) keep({ ...entry, sent: Date.now() }, Boolean(entry.fields.item));
+    if (reply?.status === 202) keep({ ...entry, refusal: undefined, sent: Date.now() }, Boolean(entry.fields.item));
     else if (reply && [400, 413, 422].includes(reply.status)) keep({ ...entry, refusal: await reply.text() }, true);
+    else if (reply && [403, 410].includes(reply.status)) keep({ ...entry, refusal: await reply.text(), mayPass: true }, true);
     else if (!reply) break;
   }
   showOutbox();
@@ -101,6 +105,14 @@ function onSubmit(event) {
   const form = /** @type {HTMLFormElement} */ (event.target);
   const fields = Object.fromEntries([...new FormData(form, event.submitter)].map(([name, value]) => [name, String(value)]));
   const entry = { form: fields.token.split(".")[0], fields: { ...fields, id: crypto.randomUUID(), at: new Date().toISOString() } };
+  if (location.protocol === "file:") {
+    event.preventDefault();
+    return alert("A saved page cannot send. Open the published one, or run `hub serve`.");
+  }
+  // A form that is empty again after the first tap would be valid with the second.
+  const typed = `${entry.form} ${fields.item ?? ""}`;
+  if (typed === last.typed && performance.now() - last.at < DOUBLE_TAP && !form.querySelector("[required]")) return event.preventDefault();
+  last = { typed, at: performance.now() };
   // If this device can keep nothing, this throws, and the browser sends the form by itself.
   keep(entry, !form.closest(".ticked"));
   event.preventDefault();
@@ -111,10 +123,10 @@ function onSubmit(event) {
   send().then(() => status?.replaceChildren(entries().some((one) => one.fields.id === entry.fields.id) ? "Not sent yet" : "Sent"));
 }
 
-// A tick has done its job once a page that was made after it is here.
+// A tick has done its job once a page is here whose hub had taken it in.
 for (const entry of entries()) {
-  const made = Date.parse(document.querySelector('[data-live="made"]')?.textContent ?? "");
-  if (entry.sent && (made > entry.sent + 60 * 1000 || Date.now() > entry.sent + TICK_LASTS)) keep(entry, false);
+  const taken = Date.parse(document.querySelector('[data-live="forms-taken"]')?.textContent ?? "");
+  if (entry.sent && (taken > entry.sent + 60 * 1000 || Date.now() > entry.sent + TICK_LASTS)) keep(entry, false);
 }
 document.addEventListener("submit", onSubmit);
 addEventListener("online", send);

@@ -31,6 +31,14 @@ function bytesOf(text) {
 }
 
 /**
+ * @param {Uint8Array} bytes
+ * @returns {string}
+ */
+function hexOf(bytes) {
+  return [...bytes].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+/**
  * Access should have turned strangers away already. This holds even if its rule is deleted.
  * @param {Request} request
  * @param {Env} env
@@ -88,10 +96,11 @@ async function accept(body, env) {
   const received = String(Math.floor(Date.now() / 1000));
   if (Number(received) >= Number(expires)) return [410, "This form has expired. Reload the page and send it again."];
 
-  const own = fields.get("id") ?? "";
-  const id = `${form}:${/^[\w-]{1,64}$/.test(own) ? own : crypto.randomUUID()}`;
+  // Only the very same is dropped here. Whether an id was used before is for the hub to say.
+  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", encoder.encode(body)));
+  const id = `${form}:${fields.get("id") ? hexOf(digest) : crypto.randomUUID()}`;
   const signed = await crypto.subtle.sign("HMAC", ...(await prepare(keys[0][1], ["receipt", id, received, body])));
-  const signature = `${keys[0][0]}.${[...new Uint8Array(signed)].map((byte) => byte.toString(16).padStart(2, "0")).join("")}`;
+  const signature = `${keys[0][0]}.${hexOf(new Uint8Array(signed))}`;
   await env.INBOX.prepare("INSERT INTO inbox (id, received, body, signature) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING")
     .bind(id, received, body, signature)
     .run();

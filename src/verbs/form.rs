@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use forms::{Keys, Submission};
-use hub::store::Receipt;
-use hub::{Digest, text};
+
+use hub::text;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -56,16 +56,12 @@ impl Verb for FormInbox {
                 store.all_set_aside()?.iter().any(|one| one.id == id),
                 "nothing with the id {id} is set aside"
             );
-            store.settle_submission(&Receipt {
-                id,
-                received: context.clock()?.now,
-                digest: Digest::of(&[]),
-            })?;
+            store.give_up_submission(&id)?;
         } else if context.site_settings().is_ok() {
             drained = inbox::drain(context, &context.cloudflare()?)?;
         }
         if self.retry {
-            drained.applied += inbox::alone(context, || retry(context))?;
+            drained.applied += inbox::alone(context, || inbox::retry(context))?;
         }
         let kept = store.all_set_aside()?.into_iter().map(|one| {
             let mut values = Submission::values(&one.body);
@@ -74,22 +70,6 @@ impl Verb for FormInbox {
         });
         Ok(Inbox { drained, kept: kept.collect() })
     }
-}
-
-fn retry(context: &Context) -> Result<usize> {
-    let (keys, mut applied) = (Keys::load(&context.home.form_keys())?, 0);
-    for one in context
-        .store()?
-        .all_set_aside()?
-        .into_iter()
-        .filter(|one| !one.id.starts_with(inbox::REFUSED))
-    {
-        if let Ok(submission) = Submission::check(&one.body, one.received, &keys) {
-            let receipt = Receipt { id: one.id, ..inbox::receipt(&submission, "", one.received) };
-            applied += usize::from(inbox::apply(context, &submission, &receipt)?.is_ok());
-        }
-    }
-    Ok(applied)
 }
 
 impl Outcome for Inbox {

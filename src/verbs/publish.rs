@@ -54,6 +54,11 @@ impl Publish {
     pub fn publish(&self, context: &Context, site: &Site, is_routine: bool) -> Result<Published> {
         let (clock, keys) = (context.clock()?, forms::Keys::load(&context.home.form_keys())?);
         if let Some((file, secret)) = site.file_with(&crate::secrets::all(context)?) {
+            // What is already there must stay private all the same.
+            if !self.dry_run {
+                let _alone = Lock::wait(&context.home.lock("publish"))?;
+                context.cloudflare()?.check_privacy(false)?;
+            }
             bail!(
                 "nothing was published: {file} holds the secret of {secret}; take it out of where it was written"
             );

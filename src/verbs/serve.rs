@@ -15,7 +15,7 @@ use crate::{Context, inbox};
 /// It listens on loopback only, and the address holds a secret that is new at each start.
 #[derive(clap::Args, Default)]
 pub struct Serve {
-    /// The port [default: any free one]
+    /// The port [default: 47420, or any free one]
     #[arg(long)]
     port: Option<u16>,
 }
@@ -28,6 +28,9 @@ pub struct Serving {
     server: Server,
 }
 
+const USUAL_PORT: u16 = 47_420;
+
+#[derive(Clone)]
 struct Hub {
     home: Home,
     now: Option<Timestamp>,
@@ -75,8 +78,11 @@ impl Verb for Serve {
         context.require_home()?;
         let hub = Hub { home: context.home.clone(), now: context.fixed_now };
         hub.site().map_err(anyhow::Error::msg)?;
-        let server = Server::bind(self.port.unwrap_or(0), hub)
-            .context("the port could not be opened; leave out --port to take a free one")?;
+        // A browser keeps what it could not send by port.
+        let usual = Server::bind(self.port.unwrap_or(USUAL_PORT), hub.clone());
+        let server =
+            if self.port.is_some() { usual } else { usual.or_else(|_| Server::bind(0, hub)) }
+                .context("the port could not be opened; leave out --port to take a free one")?;
         Ok(Serving { url: server.url(), server })
     }
 }

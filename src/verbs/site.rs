@@ -12,7 +12,7 @@ use crate::{Context, inbox, prompt};
 
 const TOKEN_STEPS: &str = "At https://dash.cloudflare.com/profile/api-tokens, create a custom token with Edit on these account \
     permissions: Cloudflare Pages; D1; Access: Apps and Policies; Access: Service Tokens; Access: Organizations, Identity \
-    Providers, and Groups.";
+    Providers, and Groups. Add Account Settings with Read.";
 
 /// Make a private site on Cloudflare, or repair it
 ///
@@ -236,5 +236,6 @@ impl Outcome for Credential {
             ("Field token", &self.token),
         ];
         screen.table("", rows.map(|(name, value)| [name.into(), value.clone()]), &[]);
+        screen.hint("After `hub form rotate`, it works from the next `hub publish` on.");
     }
 }

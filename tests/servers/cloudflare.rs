@@ -212,7 +212,8 @@ impl State {
     fn pages(&mut self, method: &str, path: &[&str], request: &Request, body: &Value) -> Answer {
         if (method, path.len()) == ("POST", 0) {
             need(self.project.is_null() && body["production_branch"].is_string())?;
-            self.project = json!({ "subdomain": HOST, "domains": [HOST], "deployment_configs": { "production": { "fail_open": true }, "preview": { "fail_open": true } } });
+            self.made += 1;
+            self.project = json!({ "id": format!("project{}", self.made), "subdomain": HOST, "domains": [HOST], "deployment_configs": { "production": { "fail_open": true }, "preview": { "fail_open": true } } });
         } else if self.project["name"] != path[0] {
             return Err((404, 8_000_007));
         }

@@ -53,6 +53,12 @@ impl Cloudflare {
             .collect()
     }
 
+    pub(super) fn guards_only_ours(&self, app: &Value) -> bool {
+        destinations(app)
+            .iter()
+            .all(|(host, _)| host.trim_start_matches("*.") == self.settings.host)
+    }
+
     /// Checks that only the owner can get to any of the site's hostnames. Gives the applications' audiences.
     pub(super) fn audit(&self, project: &Value) -> Result<Vec<String>> {
         let (settings, mut audiences) = (&self.settings, Vec::new());

@@ -4,9 +4,11 @@ mod access;
 mod api;
 mod deploy;
 mod inbox;
+mod privacy;
 mod probe;
 mod publish;
 mod setup;
+mod state;
 
 use std::path::PathBuf;
 
@@ -23,6 +25,8 @@ use serde::{Deserialize, Serialize};
 pub struct Settings {
     pub account: String,
     pub project: String,
+    /// Tells it from a later project of the same name.
+    pub project_id: String,
     /// The one person who may log in.
     pub email: String,
     /// As Cloudflare gave it. A guessed one could be a stranger's.

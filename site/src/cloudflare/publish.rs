@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use hub::{Clock, Digest, Result, files};
+use hub::{Clock, Digest, Result};
 use jiff::{SignedDuration, Timestamp};
-use net::fault;
 use reqwest::Method;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::deploy::{Upload, hash};
-use super::probe::{ALIVE, Seen};
+use super::privacy::{BLANK, random};
+use super::probe::ALIVE;
+use super::state::State;
 use super::{Cloudflare, Settings, text};
 use crate::{File, Site};
 
@@ -19,37 +20,6 @@ use crate::{File, Site};
 const DAILY_DEPLOYMENTS: u16 = 15;
 /// Data centres serve a deleted page from memory for up to a week.
 const BLANK_FOR: SignedDuration = SignedDuration::from_hours(8 * 24);
-const BLANK: &str = "<!doctype html><title>Gone</title>This page was withdrawn.\n";
-
-/// What is known of the live site. Losing it costs a new canary and one whole upload.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-struct State {
-    /// The hostname on which a canary has shown that strangers are turned away.
-    proved: String,
-    /// By name, each file's edition and its hash at Cloudflare.
-    files: BTreeMap<String, (String, String)>,
-    /// The names that have been uploaded, with the time at which each was withdrawn, if it was.
-    names: BTreeMap<String, Option<Timestamp>>,
-    /// Of the worker, the headers and the variables.
-    frame: String,
-    deployment: String,
-    deployed_at: Vec<Timestamp>,
-    has_old_deployments: bool,
-}
-
-impl State {
-    fn load(file: &Path) -> Self {
-        std::fs::read(file)
-            .ok()
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
-            .unwrap_or_default()
-    }
-
-    fn save(&self, file: &Path) -> Result<()> {
-        files::replace_durably(file, json!(self).to_string().as_bytes())
-    }
-}
 
 pub struct Publication<'a> {
     pub site: &'a Site,
@@ -101,12 +71,6 @@ pub fn plan(state: &Path, site: &Site, now: Timestamp) -> Plan {
     plan
 }
 
-fn random() -> Result<String> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(fault)?;
-    Ok(hex::encode(bytes))
-}
-
 fn has_room(settings: &Settings, state: &State, publication: &Publication<'_>) -> bool {
     let (clock, cap) =
         (publication.clock, usize::from(settings.daily_deployments.unwrap_or(DAILY_DEPLOYMENTS)));
@@ -120,118 +84,6 @@ fn has_room(settings: &Settings, state: &State, publication: &Publication<'_>) -
 }
 
 impl Cloudflare {
-    /// Gives the project and the audiences of its Access applications.
-    fn check_rules(&self) -> Result<(Value, Vec<String>)> {
-        let project = self.api.get(&self.project(""))?;
-        if text(&project["subdomain"]) != self.settings.host {
-            return Err(fault(
-                "the project is no longer at the address that was set up; run `hub site setup`",
-            ));
-        }
-        if ["production", "preview"]
-            .iter()
-            .any(|environment| project["deployment_configs"][environment]["fail_open"] != false)
-        {
-            return Err(fault(
-                "the project is set to fail open, which serves pages without the worker's check; run `hub site setup`",
-            ));
-        }
-        let audiences = self.audit(&project)?;
-        Ok((project, audiences))
-    }
-
-    /// If a stranger gets an answer from pages that hold data, those are taken down at once.
-    fn check_from_outside(&self, hosts: &[String], pauses: usize, state: &mut State) -> Result<()> {
-        for host in hosts {
-            match self.look_as_stranger(host, pauses) {
-                Seen::Guarded => {}
-                Seen::Unclear(what) => {
-                    return Err(fault(format!(
-                        "{host} does not send strangers to your login: {what}; try again, and if that fails run `hub site setup`"
-                    )));
-                }
-                Seen::Exposed => {
-                    let had_pages = !state.files.is_empty();
-                    if had_pages {
-                        self.withdraw_from(state)?;
-                    }
-                    let done = if had_pages { ", so your pages were taken down" } else { "" };
-                    return Err(fault(format!(
-                        "{host} is open to strangers{done}; run `hub site setup`"
-                    )));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Deploys a random marker and blanks, with no worker. Gives the marker and the deployment's hostname.
-    fn withdraw_from(&self, state: &mut State) -> Result<(String, String)> {
-        let marker = random()?;
-        let blanks = state
-            .names
-            .keys()
-            .map(String::as_str)
-            .chain(["index.html", "404.html"])
-            .map(|name| (name, BLANK.as_bytes()));
-        let files: BTreeMap<&str, &[u8]> = blanks.chain([(ALIVE, marker.as_bytes())]).collect();
-        let hashes: BTreeMap<String, String> =
-            files.iter().map(|(name, bytes)| ((*name).to_owned(), hash(name, bytes))).collect();
-        (state.proved, state.files) = Default::default();
-        state.save(&self.state)?;
-        Upload::new(self).send(&Vec::from_iter(files), &Vec::from_iter(hashes.values()))?;
-        let (id, host) = self.deploy(&hashes, &[], None, &marker)?;
-        self.prune(&id)?;
-        Ok((marker, host))
-    }
-
-    pub(super) fn withdraw(&self) -> Result<()> {
-        self.withdraw_from(&mut State::load(&self.state)).map(drop)
-    }
-
-    /// The canary has no worker, so it tests Access alone, before there is anything to lose.
-    fn send_canary(&self, project: &Value, state: &mut State) -> Result<()> {
-        let (marker, deployment) = self.withdraw_from(state)?;
-        let hosts = [self.hosts(project), vec![deployment]].concat();
-        self.check_from_outside(&hosts, 9, state)?;
-        hosts.iter().try_for_each(|host| self.await_marker(host, &marker))?;
-        state.proved.clone_from(&self.settings.host);
-        state.save(&self.state)
-    }
-
-    /// Fails unless the site is private. Sends a canary only if none has proved that yet, and `may_deploy`.
-    pub fn check_privacy(&self, may_deploy: bool) -> Result<(Value, Vec<String>)> {
-        let mut state = State::load(&self.state);
-        // Whatever is wrong with the rules, the look from outside must still take exposed pages down.
-        let rules = self.check_rules();
-        if state.proved == self.settings.host {
-            let live = rules.as_ref().ok().map(|(project, _)| {
-                text(&project["canonical_deployment"]["url"])
-                    .trim_start_matches("https://")
-                    .to_owned()
-            });
-            let hosts = rules
-                .as_ref()
-                .map_or(vec![self.settings.host.clone()], |(project, _)| self.hosts(project));
-            let outside = self.check_from_outside(
-                &Vec::from_iter(hosts.into_iter().chain(live.filter(|host| !host.is_empty()))),
-                3,
-                &mut state,
-            );
-            return if state.proved.is_empty() {
-                outside.and(rules)
-            } else {
-                rules.and_then(|rules| outside.map(|()| rules))
-            };
-        }
-        let rules = rules?;
-        if !may_deploy {
-            return Err(fault("no canary has proved the site private yet; run `hub site setup`"));
-        }
-        self.send_canary(&rules.0, &mut state)?;
-        Ok((self.api.get(&self.project(""))?, rules.1))
-    }
-
     fn variables(&self, publication: &Publication<'_>, audiences: &[String]) -> Value {
         let plain = |value: &str| json!({ "type": "plain_text", "value": value });
         json!({
@@ -255,11 +107,12 @@ impl Cloudflare {
         )
         .hex();
         let is_live = text(&project["canonical_deployment"]["id"]) == state.deployment;
-        // Taking a page down is not put off.
+        // Taking a page down, a new key and a new owner are not put off, unless the last try failed.
         let withdraws = plan.blanked.iter().any(|name| plan.changed.contains_key(name));
+        let is_urgent = !state.frame.is_empty() && (withdraws || frame != state.frame);
         let outcome = if plan.changed.is_empty() && frame == state.frame && is_live {
             Outcome::Unchanged
-        } else if !withdraws && !has_room(&self.settings, &state, publication) {
+        } else if !is_urgent && !has_room(&self.settings, &state, publication) {
             Outcome::Deferred
         } else {
             let production = json!({ "env_vars": variables, "d1_databases": { "INBOX": { "id": self.settings.database } } });
@@ -325,8 +178,8 @@ impl Cloudflare {
         upload.send(&Vec::from_iter(files.clone()), &Vec::from_iter(hashes.values()))?;
         let (id, deployment) = self.deploy(&hashes, &site.rules(), Some(site.worker), &run)?;
 
-        self.check_from_outside(&[self.hosts(project), vec![deployment]].concat(), 8, state)?;
-        self.await_marker(&self.settings.host, &run)?;
+        self.check_from_outside(project, &deployment, 8, state)?;
+        self.await_marker(&self.settings.host, &run).inspect_err(|_| drop(self.prune(&id)))?;
         state.deployment = id;
         state.files = plan
             .files

@@ -13,8 +13,20 @@ const ONBOARDING: &str = "one step needs the dashboard. Open https://one.dash.cl
 const MONTH: &str = "730h";
 
 impl Cloudflare {
+    /// By the site's hostname, so that nothing else in the account has it.
     fn name(&self, what: &str) -> String {
-        format!("{}-{what}", self.settings.project)
+        format!("hub-{}-{what}", self.settings.host.split('.').next().unwrap_or_default())
+    }
+
+    /// `None` if it is gone, or its name is now another's.
+    pub(super) fn own_project(&self) -> Result<Option<Value>> {
+        match self.api.get(&self.project("")) {
+            Err(failure) if failure.status == 404 => Ok(None),
+            project => Ok(Some(project?).filter(|project| {
+                project["id"] == self.settings.project_id
+                    && project["subdomain"] == self.settings.host
+            })),
+        }
     }
 
     /// `save` is called whenever the settings know more, so that a run which stops can be taken up.
@@ -24,7 +36,7 @@ impl Cloudflare {
                 [only] => text(&only["id"]).to_owned(),
                 _ => {
                     return Err(fault(
-                        "the token does not belong to exactly one account; give its id with --account",
+                        "the token does not show exactly one account; give it the permission \"Account Settings: Read\", or give the id in the dashboard's address with --account",
                     ));
                 }
             };
@@ -33,7 +45,13 @@ impl Cloudflare {
             Err(failure) if failure.is_passing() || failure.status == 429 => {
                 return Err(failure.into());
             }
-            answer => answer.unwrap_or_default(),
+            Err(failure) => {
+                return Err(fault(format!(
+                    "Cloudflare says “{}”. If the token and the account are right, {ONBOARDING}",
+                    hub::text::shorten(&failure.message, 60)
+                )));
+            }
+            Ok(organization) => organization,
         };
         self.settings.login_host = Some(text(&organization["auth_domain"]))
             .filter(|host| !host.is_empty())
@@ -45,6 +63,7 @@ impl Cloudflare {
         save(&self.settings)?;
         self.make_login()?;
         self.make_application(&project)?;
+        self.forget_canaries()?;
         self.check_privacy(true).map(drop)
     }
 
@@ -62,7 +81,7 @@ impl Cloudflare {
             found => {
                 let found = found?;
                 // Publishing deletes every other deployment, so it must never take over somebody's site.
-                let is_ours = text(&found["subdomain"]) == self.settings.host
+                let is_ours = found["id"] == self.settings.project_id
                     || !found["deployment_configs"]["production"]["env_vars"]["FORM_KEYS"]
                         .is_null();
                 if !is_ours && !self.api.list(&self.project("/deployments"))?.is_empty() {
@@ -81,14 +100,21 @@ impl Cloudflare {
             }
         };
         self.settings.host = text(&project["subdomain"]).to_owned();
+        self.settings.project_id = text(&project["id"]).to_owned();
         save(&self.settings).map(|()| project)
+    }
+
+    fn find_database(&self) -> Result<Option<Value>> {
+        let is_ours = |one: &Value| {
+            one["uuid"] == self.settings.database || one["name"] == self.name("inbox")
+        };
+        Ok(self.api.list(&self.account("d1/database"))?.into_iter().find(is_ours))
     }
 
     fn make_database(&mut self) -> Result<()> {
         let (path, name) = (self.account("d1/database"), self.name("inbox"));
         let database = self
-            .api
-            .find(&path, &name)?
+            .find_database()?
             .map_or_else(|| self.api.create(&path, &json!({ "name": name })), Ok)?;
         self.settings.database = text(&database["uuid"]).to_owned();
         self.create_tables()
@@ -146,12 +172,12 @@ impl Cloudflare {
 
     fn make_application(&self, project: &Value) -> Result<()> {
         let Settings { email, service_token, host, .. } = &self.settings;
-        let owner = json!({ "name": self.name("owner"), "decision": "allow", "include": [{ "email": { "email": email } }] });
+        let owner = json!({ "name": self.name("owner"), "decision": "allow", "session_duration": MONTH, "include": [{ "email": { "email": email } }] });
         let service = json!({ "name": self.name("service"), "decision": "non_identity", "include": [{ "service_token": { "token_id": service_token } }] });
         let policies =
             [self.put("access/policies", &owner)?, self.put("access/policies", &service)?];
         if self.audit(project).is_ok()
-            && self.api.find(&self.account("access/apps"), &self.settings.project)?.is_none()
+            && self.api.find(&self.account("access/apps"), &self.name("site"))?.is_none()
         {
             return Ok(());
         }
@@ -159,66 +185,55 @@ impl Cloudflare {
         let destinations: Value =
             hosts.map(|uri| json!({ "type": "public", "uri": uri })).collect();
         let application = json!({
-            "name": self.settings.project, "type": "self_hosted", "domain": host, "destinations": destinations,
+            "name": self.name("site"), "type": "self_hosted", "domain": host, "destinations": destinations,
             "session_duration": MONTH, "policies": policies,
         });
         match self.put("access/apps", &application) {
-            Err(failure) if failure.status == 400 => Err(fault(format!(
-                "one step needs the dashboard, since the API refused it ({}). Under Zero Trust > Access > Applications, add \
+            Err(failure) if failure.status == 400 && failure.message.contains("domain") => {
+                Err(fault(format!(
+                    "one step needs the dashboard, since the API refused it ({}). Under Zero Trust > Access > Applications, add \
                  self-hosted applications for {host} and *.{host}, with a session of one month and only the policies {} and {}. \
                  Then run `hub site setup` again",
-                hub::text::shorten(&failure.message, 80),
-                owner["name"],
-                service["name"]
-            ))),
+                    hub::text::shorten(&failure.message, 80),
+                    owner["name"],
+                    service["name"]
+                )))
+            }
             made => Ok(made.map(drop)?),
         }
     }
 
     /// Blanks the pages first, since data centres remember what they have served.
     pub fn remove_pages(&self) -> Result<()> {
-        match self.api.get(&self.project("")) {
-            Err(failure) if failure.status == 404 => {}
-            project
-                if text(&project.as_ref().unwrap_or(&Value::Null)["subdomain"])
-                    == self.settings.host =>
-            {
-                self.withdraw()?;
-                for domain in list(&project?["domains"])
-                    .iter()
-                    .map(text)
-                    .filter(|domain| *domain != self.settings.host)
-                {
-                    self.api.delete(&self.project(&format!("/domains/{domain}")))?;
-                }
-                self.api.delete(&self.project(""))?;
-            }
-            other => drop(other?),
+        let Some(project) = self.own_project()? else { return Ok(()) };
+        // A project that can no longer deploy must still be removable.
+        let _ = self.withdraw();
+        for domain in &self.hosts(&project)[1..] {
+            self.api.delete(&self.project(&format!("/domains/{domain}")))?;
         }
-        Ok(())
+        Ok(self.api.delete(&self.project(""))?)
     }
 
     pub fn has_inbox(&self) -> Result<bool> {
-        Ok(!self.settings.database.is_empty()
-            && self.api.find(&self.account("d1/database"), &self.name("inbox"))?.is_some())
+        Ok(!self.settings.database.is_empty() && self.find_database()?.is_some())
     }
 
     /// Access goes last, so that nothing is ever open on the way.
     pub fn remove_rest(&self) -> Result<()> {
-        let ours = [
-            ("d1/database", self.name("inbox")),
-            ("access/apps", self.settings.project.clone()),
-            ("access/policies", self.name("owner")),
-            ("access/policies", self.name("service")),
-            ("access/service_tokens", self.name("service")),
-        ];
-        for (collection, name) in ours {
+        if let Some(database) = self.find_database()? {
+            self.api.delete(&self.account(&format!("d1/database/{}", text(&database["uuid"]))))?;
+        }
+        let names = ["site", "owner", "service"].map(|what| self.name(what));
+        let is_ours = |one: &Value| names.iter().any(|name| one["name"] == *name);
+        for collection in ["access/apps", "access/policies", "access/service_tokens"] {
             let path = self.account(collection);
-            if let Some(found) = self.api.find(&path, &name)? {
-                self.api.delete(&format!(
-                    "{path}/{}",
-                    found["uuid"].as_str().unwrap_or(text(&found["id"]))
-                ))?;
+            for one in self.api.list(&path)? {
+                // Those that the owner made by hand hold on to our policies.
+                let is_handmade =
+                    list(&one["policies"]).iter().any(is_ours) && self.guards_only_ours(&one);
+                if is_ours(&one) || is_handmade {
+                    self.api.delete(&format!("{path}/{}", text(&one["id"])))?;
+                }
             }
         }
         files::remove(&self.service_secret).and(files::remove(&self.state))
