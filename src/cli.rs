@@ -9,9 +9,9 @@ use clap::{Arg, ArgMatches, Command};
 use collectors::attachments;
 use console::style;
 
-use crate::Context;
 use crate::registry::{self, Answer, Caller, Entry, Usage};
 use crate::screen::Screen;
+use crate::{Context, errand};
 
 const EXAMPLES: &str = "\
 Start with:
@@ -68,6 +68,9 @@ pub fn main() -> ExitCode {
         return ExitCode::from(u8::from(
             attachments::serve(&words.next().unwrap_or_default().to_string_lossy()).is_err(),
         ));
+    }
+    if first == errand::FLAG {
+        return ExitCode::from(u8::from(errand::serve().is_err()));
     }
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let wants_json = arguments.windows(2).any(|pair| pair == ["--format", "json"])

@@ -17,6 +17,7 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 use toml_edit::DocumentMut;
 
+use crate::daemon::plan;
 use crate::home::Home;
 
 const DEFAULT: &str = include_str!("config.default.toml");
@@ -39,6 +40,13 @@ pub struct Config {
     pub forms: BTreeMap<String, forms::Form>,
     pub site: Option<site::cloudflare::Settings>,
     pub sources: BTreeMap<String, Settings>,
+    pub daemon: plan::Hours,
+    pub schedule: BTreeMap<String, plan::Entry>,
+    pub chat: BTreeMap<chat::Service, chat::Settings>,
+    pub voice: Option<models::speech::Voice>,
+    /// What is wrong with the file, if this is the last good one in its place.
+    #[serde(skip)]
+    pub mistake: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -59,7 +67,48 @@ struct Travel {
 
 impl Config {
     pub fn load(home: &Home) -> Result<Self> {
+        if home.is_unattended {
+            return Self::in_force(home);
+        }
         read(home)?.map_or_else(|| Ok(Self::default()), |text| Self::parse(&text, home))
+    }
+
+    /// The file if all of it is good, and otherwise the last that was.
+    fn in_force(home: &Home) -> Result<Self> {
+        let good = std::fs::read_to_string(home.last_good_config()).ok();
+        let adopt = || {
+            // An editor may leave the file missing or empty for a moment.
+            let text = read(home)?
+                .filter(|text| !text.trim().is_empty())
+                .context("config.toml is missing or empty")?;
+            let config = Self::parse(&text, home)?;
+            if good.as_ref() != Some(&text) {
+                config.check()?;
+                let _ = files::replace(&home.last_good_config(), text.as_bytes());
+            }
+            anyhow::Ok(config)
+        };
+        adopt().or_else(|mistake| match &good {
+            // The lines that an error quotes could hold a secret that was pasted there.
+            Some(good) => Ok(Self {
+                mistake: Some(hub::text::listed(
+                    format!("{mistake:#}").lines().filter(|line| !line.contains(" |")),
+                    " ",
+                )),
+                ..Self::parse(good, home)?
+            }),
+            None => Self::parse(&read(home)?.unwrap_or_default(), home),
+        })
+    }
+
+    /// Finds the mistakes that would otherwise show only when their part is used.
+    pub fn check(&self) -> Result<()> {
+        self.zone().and(self.trips())?;
+        plan::jobs(self).iter().try_for_each(|job| job.schedule().map(drop))
+    }
+
+    pub fn services(&self) -> Vec<chat::Service> {
+        self.chat.keys().copied().collect()
     }
 
     fn parse(text: &str, home: &Home) -> Result<Self> {

@@ -6,11 +6,15 @@ use anyhow::{Context as _, Result};
 use etcetera::BaseStrategy;
 
 #[derive(Clone, Debug)]
-pub struct Home(PathBuf);
+pub struct Home {
+    folder: PathBuf,
+    /// Nobody is there to correct a mistake in the configuration, so the last good one holds.
+    pub is_unattended: bool,
+}
 
 impl Home {
     pub fn at(folder: &Path) -> Result<Self> {
-        Ok(Self(std::path::absolute(folder)?))
+        Ok(Self { folder: std::path::absolute(folder)?, is_unattended: false })
     }
 
     /// `HUB_HOME`, or `personal-hub` in the user's data directory.
@@ -25,51 +29,80 @@ impl Home {
         }
     }
 
+    pub fn unattended(self) -> Self {
+        Self { is_unattended: true, ..self }
+    }
+
     pub fn folder(&self) -> &Path {
-        &self.0
+        &self.folder
     }
 
     pub fn config(&self) -> PathBuf {
-        self.0.join("config.toml")
+        self.folder.join("config.toml")
+    }
+
+    pub fn last_good_config(&self) -> PathBuf {
+        self.folder.join("config.last-good.toml")
+    }
+
+    pub fn jobs(&self) -> PathBuf {
+        self.folder.join("jobs.db")
+    }
+
+    pub fn chat(&self) -> PathBuf {
+        self.folder.join("chat.db")
+    }
+
+    /// What the owner has sent to the bot.
+    pub fn files(&self) -> PathBuf {
+        self.folder.join("files")
     }
 
     pub fn profile(&self) -> PathBuf {
-        self.0.join("profile.md")
+        self.folder.join("profile.md")
     }
 
     /// The owner's own pages and reports.
     pub fn pages(&self) -> PathBuf {
-        self.0.join("pages")
+        self.folder.join("pages")
     }
 
     /// Those that take the place of the built-in ones.
     pub fn templates(&self) -> PathBuf {
-        self.0.join("templates")
+        self.folder.join("templates")
     }
 
     pub fn store(&self) -> PathBuf {
-        self.0.join("hub.db")
+        self.folder.join("hub.db")
     }
 
     pub fn index(&self) -> PathBuf {
-        self.0.join("index")
+        self.folder.join("index")
     }
 
     pub fn mirror_state(&self) -> PathBuf {
-        self.0.join("mirror.json")
+        self.folder.join("mirror.json")
     }
 
     pub fn site(&self) -> PathBuf {
-        self.0.join("site")
+        self.folder.join("site")
     }
 
     pub fn secret(&self, source: &str) -> PathBuf {
-        self.0.join("secrets").join(source)
+        self.folder.join("secrets").join(source)
     }
 
     // No source's name starts with a tilde.
     pub fn model_keys(&self) -> PathBuf {
         self.secret("~models")
+    }
+
+    pub fn chat_token(&self, service: chat::Service) -> PathBuf {
+        self.secret(&format!("~{}", service.name()))
+    }
+
+    pub fn ping_address(&self) -> PathBuf {
+        self.secret("~ping")
     }
 
     pub fn form_keys(&self) -> PathBuf {
@@ -85,29 +118,29 @@ impl Home {
     }
 
     pub fn site_state(&self) -> PathBuf {
-        self.0.join("published.json")
+        self.folder.join("published.json")
     }
 
     pub fn forms_taken(&self) -> PathBuf {
-        self.0.join("forms-taken.txt")
+        self.folder.join("forms-taken.txt")
     }
 
     pub fn lock(&self, name: &str) -> PathBuf {
-        self.0.join("locks").join(name)
+        self.folder.join("locks").join(name)
     }
 
     /// Creates the folder if it is missing, and closes it to everyone but the owner.
     pub fn create(&self) -> Result<()> {
-        hub::files::create_folder(&self.0)?;
+        hub::files::create_folder(&self.folder)?;
         #[cfg(unix)]
-        std::fs::set_permissions(&self.0, std::os::unix::fs::PermissionsExt::from_mode(0o700))
-            .with_context(|| format!("{} could not be made private", self.0.display()))?;
+        std::fs::set_permissions(&self.folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))
+            .with_context(|| format!("{} could not be made private", self.folder.display()))?;
         Ok(())
     }
 
     /// Whether other users may look into the folder.
     pub fn is_exposed(&self) -> Result<bool> {
-        let permissions = std::fs::metadata(&self.0)?.permissions();
+        let permissions = std::fs::metadata(&self.folder)?.permissions();
         #[cfg(unix)]
         return Ok(std::os::unix::fs::PermissionsExt::mode(&permissions) & 0o077 != 0);
         #[cfg(not(unix))]

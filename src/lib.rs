@@ -3,12 +3,16 @@
 pub mod cli;
 mod config;
 mod context;
+mod daemon;
 mod day;
 mod demo;
+mod errand;
 mod follow;
 mod home;
+mod host;
 mod inbox;
 mod intake;
+mod mcp;
 mod moment;
 mod pages;
 mod period;
@@ -17,6 +21,8 @@ pub mod registry;
 mod screen;
 mod secrets;
 mod subscribe;
+mod talk;
+mod tools;
 mod verbs;
 
 pub use context::Context;

@@ -2,9 +2,11 @@
 //! of its own in `verbs/`; every way of calling it is derived from that.
 
 use anyhow::{Result, bail};
+use chat::Message;
 use clap::{ArgMatches, Args, Command};
+use hub::Clock;
 use hub::store::Stale;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Context;
@@ -24,11 +26,13 @@ pub enum Class {
     Local,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Caller {
     /// Whoever can run the binary as the owner.
     CommandLine,
     OwnerInChat,
+    /// The owner, by a tap on a card that showed this very call.
+    Approved,
     Form,
     Schedule,
     /// A saved query of a report.
@@ -37,18 +41,39 @@ pub enum Caller {
     Model,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Permit {
+    Yes,
+    /// Only once the owner has approved it on a card.
+    AfterTap,
+    No,
+}
+
 /// The gate.
-pub fn allows(caller: Caller, class: Class) -> bool {
-    use Class::{Capture, Decide, Maintain, Read};
-    match caller {
-        Caller::CommandLine => true,
-        Caller::OwnerInChat => matches!(class, Read | Capture | Decide | Maintain),
-        Caller::Form => matches!(class, Capture | Decide),
-        Caller::Schedule => matches!(class, Read | Capture | Maintain),
-        Caller::Report => class == Read,
-        Caller::Model => matches!(class, Read | Capture),
+pub fn permit(caller: Caller, class: Class) -> Permit {
+    use Class::{Capture, Consequential, Decide, Maintain, Read};
+    match (caller, class) {
+        (Caller::CommandLine, _)
+        | (Caller::Approved, Read | Capture | Decide | Maintain | Consequential)
+        | (Caller::OwnerInChat, Read | Capture | Decide | Maintain)
+        | (Caller::Form, Capture | Decide)
+        | (Caller::Schedule, Read | Capture | Maintain)
+        | (Caller::Report, Read)
+        | (Caller::Model, Read | Capture) => Permit::Yes,
+        (Caller::OwnerInChat, Consequential) | (Caller::Model, Decide | Consequential) => {
+            Permit::AfterTap
+        }
+        _ => Permit::No,
     }
 }
+
+pub fn allows(caller: Caller, class: Class) -> bool {
+    permit(caller, class) == Permit::Yes
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` needs the owner's tap in chat, or the terminal")]
+pub(crate) struct NeedsTap(&'static str);
 
 /// A verb's arguments. Their doc comments are its help.
 pub(crate) trait Verb: Args {
@@ -68,6 +93,11 @@ pub(crate) trait Verb: Args {
 /// A verb's result. What it serializes to is its JSON.
 pub(crate) trait Outcome: Serialize {
     fn show(&self, screen: &mut Screen<'_>);
+
+    /// For a phone, where what `show` gives will not do.
+    fn chat(&self, _: &Clock) -> Option<Message> {
+        None
+    }
 
     /// False if the verb failed in part, or a check found a fault.
     fn succeeded(&self) -> bool {
@@ -135,8 +165,10 @@ impl Entry {
 
 fn call<V: Verb>(caller: Caller, arguments: &ArgMatches, context: &Context) -> Result<Answer> {
     let verb = V::from_arg_matches(arguments)?;
-    if !allows(caller, verb.class()) {
-        bail!("`{}` cannot be run from here; run it at the terminal", V::NAME);
+    match permit(caller, verb.class()) {
+        Permit::Yes => {}
+        Permit::AfterTap => bail!(NeedsTap(V::NAME)),
+        Permit::No => bail!("`{}` cannot be run from here; run it at the terminal", V::NAME),
     }
     let outcome = Box::new(verb.run(context)?);
     let stale = if V::CLASS == Class::Read { Some(context.stale()?) } else { None };
@@ -163,6 +195,29 @@ impl Answer {
         self.stale.iter().flatten().for_each(|stale| screen.stale(stale));
     }
 
+    /// What a terminal without colours would get on stdout and on stderr.
+    pub(crate) fn text(&self, clock: &Clock) -> (String, String) {
+        let mut screen = Screen::new(clock);
+        self.show(&mut screen);
+        let plain = |text: &str| console::strip_ansi_codes(text).into_owned();
+        (plain(&String::from_utf8_lossy(&screen.out)), plain(&screen.notices))
+    }
+
+    pub(crate) fn message(&self, clock: &Clock) -> Message {
+        let Some(mut message) = self.outcome.chat(clock) else {
+            let (out, notices) = self.text(clock);
+            return Message::plain(&crate::talk::layout::narrow(&(out + &notices)));
+        };
+        let stale = self
+            .stale
+            .iter()
+            .flatten()
+            .take(3)
+            .map(|stale| chat::escape(&format!("⚠️ {}", stale.describe(clock))));
+        message.markdown = hub::text::listed([message.markdown].into_iter().chain(stale), "\n\n");
+        message
+    }
+
     pub fn succeeded(&self) -> bool {
         self.outcome.succeeded()
     }
@@ -176,6 +231,7 @@ impl Answer {
 trait AnyOutcome {
     fn json(&self) -> serde_json::Result<Value>;
     fn show(&self, screen: &mut Screen<'_>);
+    fn chat(&self, clock: &Clock) -> Option<Message>;
     fn succeeded(&self) -> bool;
     fn carry_on(self: Box<Self>) -> Result<()>;
 }
@@ -187,6 +243,10 @@ impl<T: Outcome> AnyOutcome for T {
 
     fn show(&self, screen: &mut Screen<'_>) {
         Outcome::show(self, screen);
+    }
+
+    fn chat(&self, clock: &Clock) -> Option<Message> {
+        Outcome::chat(self, clock)
     }
 
     fn succeeded(&self) -> bool {

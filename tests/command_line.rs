@@ -80,6 +80,7 @@ fn the_gate_stands_before_every_verb() {
         (OwnerInChat, &["import", "."]),
         (Form, &["search", "walrus"]),
         (Model, &["rebuild"]),
+        (Caller::Approved, &["import", "."]),
     ] {
         assert!(
             call(caller, words).unwrap_err().to_string().contains("cannot be run from here"),

@@ -1,17 +1,12 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use crate::harness::{Hub, NOW, Running, column, mail};
+use crate::harness::{NOW, Running, column, mail};
 use crate::servers::cloudflare::{Cloudflare, token};
 
 fn send(cloudflare: &Cloudflare, row: &str, form: &str, fields: &str) {
     let body = format!("token={}&{fields}", token(&cloudflare.page("capture.html"), form));
     cloudflare.state().receive(row, NOW, &body);
-}
-
-fn configure(hub: &Hub, more: &str) {
-    let old = std::fs::read_to_string(hub.path("home/config.toml")).unwrap();
-    hub.write("home/config.toml", old + more);
 }
 
 #[test]
@@ -108,8 +103,7 @@ fn what_is_forged_or_cannot_be_applied_is_set_aside_and_blocks_nothing() {
     hub.json(&["publish"]);
     assert!(cloudflare.page("index.html").contains("6 forms that you sent could not be applied"));
 
-    configure(
-        &hub,
+    hub.configure(
         "[forms.check-in]\nrun = ['log', 'mood', '{mood}']\nfields = [{ name = 'mood', kind = 'scale', max = 10 }]\n",
     );
     let retried = hub.json(&["form", "inbox", "--retry"]);
@@ -125,8 +119,7 @@ fn what_is_forged_or_cannot_be_applied_is_set_aside_and_blocks_nothing() {
 #[test]
 fn an_own_form_runs_its_one_verb_and_only_one_that_forms_may_run() {
     let Some((hub, cloudflare)) = Cloudflare::published() else { return };
-    configure(
-        &hub,
+    hub.configure(
         "[forms.water]\nrun = ['log', 'water', '{glasses}']\nfields = [{ name = 'glasses', kind = 'number' }]\n\
          [forms.leak]\nrun = ['export', '{to}']\nfields = [{ name = 'to' }]\n",
     );

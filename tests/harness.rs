@@ -41,6 +41,12 @@ impl Hub {
         fs::write(path, content).unwrap();
     }
 
+    /// Adds tables to the configuration.
+    pub fn configure(&self, more: &str) {
+        let config = fs::read_to_string(self.path("home/config.toml")).unwrap();
+        self.write("home/config.toml", format!("{config}\n{more}\n"));
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hub"));
         command.args(arguments).current_dir(self.path("")).env_clear().envs(&self.variables);
@@ -284,6 +290,16 @@ impl Drop for Running {
     fn drop(&mut self) {
         let _ = self.0.kill();
         let _ = self.0.wait();
+    }
+}
+
+/// Waits for another process to get there.
+#[track_caller]
+pub fn until(holds: impl Fn() -> bool) {
+    let start = std::time::Instant::now();
+    while !holds() {
+        assert!(start.elapsed().as_secs() < 120, "it never came to that");
+        std::thread::sleep(std::time::Duration::from_millis(50));
     }
 }
 

@@ -125,6 +125,13 @@ impl Ledger {
         self.set_fact(&format!("{} trouble", service.name()), trouble)
     }
 
+    /// What a button would run, without using it up.
+    pub fn peek(&self, id: &str) -> Result<Vec<String>> {
+        self.sql
+            .value::<String>("SELECT words FROM actions WHERE id = ?", [id])?
+            .map_or(Ok(Vec::new()), |words| parse(&words))
+    }
+
     /// `None` if the button is unknown, has expired, or is on a card that another `tap` has used up.
     pub fn tap(
         &self,

@@ -8,7 +8,7 @@ use crate::Service;
 /// A reply is for reading on a phone, and one this long has failed at that.
 const MOST_PARTS: usize = 4;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Message {
     /// Each line end is one.
     pub markdown: String,
@@ -16,7 +16,7 @@ pub struct Message {
     pub buttons: Vec<Vec<Button>>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Button {
     pub label: String,
     /// The command that a tap runs. It never leaves this machine.

@@ -25,6 +25,7 @@ pub struct Turn<'a> {
     pub said: &'a str,
 }
 
+#[derive(Default)]
 pub struct Reply {
     pub answer: String,
     /// Only those that a command's result had.

@@ -3,8 +3,11 @@
 use std::io::{Read, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 /// Why a program gave nothing. It shows as the rest of a sentence that starts with the program.
 #[derive(Debug, Default)]
@@ -23,6 +26,24 @@ impl std::fmt::Display for Failure {
     }
 }
 
+fn running() -> MutexGuard<'static, Vec<Pid>> {
+    static RUNNING: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
+    RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// For a process that is about to end: asks each program that it runs to end too, and then makes it.
+pub fn end_all() {
+    for signal in [Signal::TERM, Signal::KILL] {
+        for &pid in running().iter() {
+            let _ = kill_process_group(pid, signal).or_else(|_| kill_process(pid, signal));
+        }
+        let start = Instant::now();
+        while !running().is_empty() && start.elapsed() < Duration::from_secs(2) {
+            thread::sleep(Duration::from_millis(5));
+        }
+    }
+}
+
 /// What the program printed. If it leads a process group, nothing that it started outlives it.
 pub fn run(
     command: &mut Command,
@@ -36,6 +57,7 @@ pub fn run(
         reason: format!("could not be started: {error}"),
         ..Failure::default()
     })?;
+    running().push(Pid::from_child(&child));
     let (stdin, start) = (child.stdin.take(), Instant::now());
     let printed = read(child.stdout.take(), move |pipe, output| {
         drop(pipe.take(limit + 1).read_to_end(output))
@@ -92,12 +114,10 @@ fn read<P: Send + 'static>(
 }
 
 fn end(mut child: Child) {
-    #[cfg(unix)]
-    let _ = rustix::process::kill_process_group(
-        rustix::process::Pid::from_child(&child),
-        rustix::process::Signal::KILL,
-    );
+    let pid = Pid::from_child(&child);
+    let _ = kill_process_group(pid, Signal::KILL);
     let _ = child.kill().and_then(|()| child.wait());
+    running().retain(|other| *other != pid);
 }
 
 #[cfg(all(test, unix))]

@@ -153,6 +153,25 @@ fn best_part(whole: &str, words: &[&str]) -> String {
 }
 
 impl Outcome for Answered {
+    fn chat(&self, clock: &Clock) -> Option<chat::Message> {
+        let Some(answer) = &self.answer.answer else {
+            let found = self.found.chat(clock)?;
+            return Some(chat::Message {
+                markdown: format!("I don't know\\. {}", found.markdown),
+                ..found
+            });
+        };
+        let cited = || (1..).zip(&self.answer.citations);
+        let lines =
+            cited().map(|(number, one)| format!("\n[{number}] {}: “{}”", one.title, one.quote));
+        let opens = cited().map(|(number, one)| {
+            chat::Button::new(format!("Open {number}"), &["show", &one.id.to_string()])
+        });
+        Some(chat::Message {
+            buttons: vec![opens.collect()],
+            ..chat::Message::plain(&format!("{answer}\n{}", String::from_iter(lines)))
+        })
+    }
     fn show(&self, screen: &mut Screen<'_>) {
         self.answer.problems.iter().for_each(|problem| screen.problem("warning", problem));
         let Some(answer) = &self.answer.answer else {

@@ -29,6 +29,59 @@ impl Verb for Brief {
 }
 
 impl Outcome for Briefing {
+    fn chat(&self, clock: &hub::Clock) -> Option<chat::Message> {
+        let view = BriefingView::new(self, clock);
+        let mut message = crate::talk::layout::items(&view.headline, &view.needs_you.shown);
+        let sections = [
+            (
+                "Also",
+                Vec::from_iter(
+                    view.needs_you
+                        .shown
+                        .iter()
+                        .skip(message.buttons.len())
+                        .map(|item| format!("{} {}", item.id, item.title)),
+                ),
+            ),
+            (
+                "Today",
+                view.weather
+                    .into_iter()
+                    .chain(
+                        view.today
+                            .shown
+                            .iter()
+                            .map(|event| format!("{} {}", event.hours, event.title)),
+                    )
+                    .collect(),
+            ),
+            (
+                "Tasks",
+                view.tasks
+                    .shown
+                    .iter()
+                    .map(|task| format!("{}, {}", task.title, task.due))
+                    .collect(),
+            ),
+            (
+                "Waiting for",
+                view.waiting
+                    .shown
+                    .iter()
+                    .map(|item| format!("{}: {}", item.why, item.title))
+                    .collect(),
+            ),
+        ];
+        for (heading, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
+            message.markdown += &format!("\n\n**{heading}**\n{}", chat::escape(&lines.join("\n")));
+        }
+        let credit = (!self.weather.is_empty()).then(|| view.weather_credit[0].to_owned());
+        message.markdown += &format!(
+            "\n\n{}",
+            chat::escape(&hub::text::listed(view.basis.into_iter().chain(credit), ". "))
+        );
+        Some(message)
+    }
     fn show(&self, screen: &mut Screen<'_>) {
         let view = BriefingView::new(self, screen.clock);
         screen.heading(&format!("{}: {}", view.date, view.headline));

@@ -12,6 +12,8 @@ use crate::intake::take_in;
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::{Screen, dim};
 
+const TAKEN_BACK: &str = "Taken back";
+
 #[derive(clap::Args)]
 pub struct Target {
     /// Any mail of a thread, a task, an event or an article
@@ -215,13 +217,22 @@ impl Verb for Undo {
         if decision.action == Action::Done {
             tick(context, &signal, false)?;
         }
-        store.take_back(&decision)?;
+        store.take_back(&decision, context.receipt.as_ref())?;
         let undone = Decided::new(context, &signal, decision)?;
-        Ok(Decided { effect: format!("Taken back ({})", undone.effect), url: None, ..undone })
+        Ok(Decided { effect: format!("{TAKEN_BACK} ({})", undone.effect), url: None, ..undone })
     }
 }
 
 impl Outcome for Decided {
+    fn chat(&self, _: &Clock) -> Option<chat::Message> {
+        let lines = [Some(self.title.clone()), Some(self.effect.clone()), self.url.clone()];
+        let undo = (!self.effect.starts_with(TAKEN_BACK))
+            .then(|| vec![chat::Button::new("Undo", &["undo", &self.id.to_string()])]);
+        Some(chat::Message {
+            buttons: undo.into_iter().collect(),
+            ..chat::Message::plain(&text::listed(lines.into_iter().flatten(), "\n"))
+        })
+    }
     fn show(&self, screen: &mut Screen<'_>) {
         screen.line(format!("{}  {}", dim(self.id), self.title));
         screen.line(text::listed(

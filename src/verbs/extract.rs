@@ -34,7 +34,7 @@ fn read(context: &Context, deadline: Option<Instant>) -> Result<Report> {
     if context.store()?.unread_attachments()?.is_empty() {
         return Ok(Report::default());
     }
-    let program = std::env::current_exe()?;
+    let program = crate::errand::program()?;
     take_in(context, |store, feed| attachments::read_waiting(&program, deadline, store, feed))
 }
 

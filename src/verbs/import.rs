@@ -65,7 +65,10 @@ impl Verb for Import {
         let clock = context.clock()?;
         let Self { paths, date_order, decimal_mark, weight_unit, distance_unit } = self;
         let table = Options { date_order, decimal_mark, weight_unit, distance_unit };
-        let (excluded, mut feeds) = (context.own_folders()?, Vec::new());
+        let was_sent =
+            paths.iter().all(|path| path.parent() == Some(&context.home.files()) && path.is_file());
+        let (excluded, mut feeds) =
+            (if was_sent { Vec::new() } else { context.own_folders()? }, Vec::new());
         let mut report = take_in(context, |store, feed| {
             feeds = collectors::import::Import::new(store, clock, table, &excluded)
                 .feed(&paths, feed)?;

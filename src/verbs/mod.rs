@@ -1,11 +1,15 @@
 //! One file for each verb. A line here puts it in the registry.
 
 mod agenda;
+mod announce;
 mod ask;
 pub mod briefing;
+mod chat;
 pub mod costs;
+mod daemon;
 mod decide;
 mod demo;
+mod doctor;
 mod eval;
 mod exercise_merge;
 mod exercise_split;
@@ -15,6 +19,7 @@ mod form;
 mod import;
 mod init;
 mod log;
+mod mcp;
 mod metrics;
 mod model;
 mod note;
@@ -24,9 +29,11 @@ mod rebuild;
 mod refresh;
 mod render;
 mod report;
+mod schedule;
 mod score;
 mod search;
 mod serve;
+mod service;
 mod show;
 mod site;
 mod source_add;

@@ -81,6 +81,9 @@ impl Verb for Report {
 }
 
 impl Outcome for Printed {
+    fn chat(&self, _: &hub::Clock) -> Option<chat::Message> {
+        self.markdown.as_ref().map(chat::Message::new)
+    }
     fn show(&self, screen: &mut Screen<'_>) {
         let row = |Listed { report, version }: &Listed| {
             [

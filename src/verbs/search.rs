@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use chat::{Button, Message, escape};
 use console::Style;
 use hub::mail::Person;
-use hub::{Id, Kind, text};
+use hub::{Clock, Id, Kind, text};
 use index::{Marked, Order, Request};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -50,6 +51,11 @@ pub struct Found {
     next_offset: Option<usize>,
     set_aside: usize,
     suggestion: Option<String>,
+    /// The command that gives the next page.
+    #[serde(skip)]
+    more: Vec<String>,
+    #[serde(skip)]
+    offset: usize,
 }
 
 #[derive(Serialize)]
@@ -121,7 +127,20 @@ impl Verb for Search {
                 },
             })
         };
+        let sort = clap::ValueEnum::to_possible_value(&self.sort)
+            .map(|sort| format!("--sort={}", sort.get_name()));
+        let options = [
+            "search".into(),
+            format!("--limit={}", self.limit),
+            format!("--offset={}", self.offset.saturating_add(self.limit)),
+        ];
         Ok(Found {
+            more: options
+                .into_iter()
+                .chain(sort)
+                .chain(["--".into(), self.query.join(" ")])
+                .collect(),
+            offset: self.offset,
             total: results.total,
             next_offset: (results.more && self.limit > 0).then(|| self.offset + results.hits.len()),
             hits: results.hits.into_iter().map(hit).collect::<Result<_>>()?,
@@ -132,6 +151,41 @@ impl Verb for Search {
 }
 
 impl Outcome for Found {
+    fn chat(&self, clock: &Clock) -> Option<Message> {
+        let (mut parts, mut opens) =
+            (vec![format!("{} found", text::number(self.total as f64))], Vec::new());
+        for (number, hit) in (self.offset + 1..).zip(&self.hits) {
+            let day = hit.date.map(|date| clock.name_day(clock.local(date).date()));
+            let about = text::listed(
+                [text::shorten(&hit.shown.about, 40)]
+                    .into_iter()
+                    .chain(day)
+                    .filter(|part| !part.is_empty()),
+                " · ",
+            );
+            let (title, snippet) = (
+                if hit.title.is_empty() { "(no title)" } else { &hit.title },
+                if hit.snippet == hit.title { "" } else { &hit.snippet },
+            );
+            parts.push(format!(
+                "{number}\\. **{}**\n{}",
+                escape(&text::shorten(title, 80)),
+                escape(&format!("{about}\n{}", text::shorten(snippet, 140)))
+            ));
+            opens.push(Button::new(number.to_string(), &["show", &hit.id.to_string()]));
+        }
+        parts.extend(
+            (self.set_aside > 0)
+                .then(|| escape(&format!("{} in Spam or Trash: add in:anywhere", self.set_aside))),
+        );
+        parts.extend(self.suggestion.iter().map(|words| escape(&format!("Did you mean: {words}"))));
+        let mut buttons = Vec::from_iter(opens.chunks(5).take(3).map(<[Button]>::to_vec));
+        buttons.extend(
+            self.next_offset
+                .map(|_| vec![Button { words: self.more.clone(), ..Button::new("More", &[]) }]),
+        );
+        Some(Message { markdown: parts.join("\n\n"), buttons })
+    }
     fn show(&self, screen: &mut Screen<'_>) {
         let width = self.hits.iter().map(|hit| hit.kind.name().len()).fold(5, usize::max);
         for hit in &self.hits {

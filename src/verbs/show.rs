@@ -3,10 +3,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use chat::{Button, Message, escape};
 use collectors::formats::mail::files;
 use hub::mail::{self, Attachment, Person};
 use hub::store::Store;
-use hub::{AtPath, Details, Id, Kind, Link, Signal, quotes, text};
+use hub::{AtPath, Clock, Details, Id, Kind, Link, Signal, quotes, text};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -264,6 +265,50 @@ impl Whole {
 }
 
 impl Outcome for Shown {
+    fn chat(&self, clock: &Clock) -> Option<Message> {
+        let (own, id) = (
+            self.thread.iter().find(|mail| mail.id == self.signal.id).unwrap_or(&self.signal),
+            self.signal.id.to_string(),
+        );
+        let mut about = vec![
+            own.date
+                .map(|date| clock.local(date).strftime("%a %-d %b %Y %H:%M").to_string())
+                .unwrap_or_default(),
+            own.state.clone(),
+        ];
+        if let Particulars::Mail { sender, attachments, .. } = &own.particulars {
+            about.insert(0, mail::list(sender.as_slice()));
+            about.extend(attachments.iter().take(5).map(|file| format!("📎 {}", file.name)));
+        }
+        about.retain(|part| !part.is_empty());
+        let (title, body) = (
+            if own.title.is_empty() { "(no title)" } else { &own.title },
+            if own.text == own.title { "" } else { &own.text },
+        );
+        let markdown = format!(
+            "**{}**\n{}\n\n{}",
+            escape(&text::shorten(title, 140)),
+            escape(&about.join("\n")),
+            escape(&text::shorten(body, 3000))
+        );
+        let beside = |label: &str, pair: Option<&Whole>| {
+            pair.map(|mail| Button::new(label, &["show", &mail.id.to_string()]))
+        };
+        let mut sides = self.thread.split(|mail| mail.id == own.id);
+        let around = [
+            beside("Earlier", sides.next().and_then(<[Whole]>::last)),
+            beside("Later", sides.next().and_then(<[Whole]>::first)),
+        ];
+        let mut buttons = vec![around.into_iter().flatten().collect()];
+        if matches!(own.kind, Kind::Mail | Kind::Task) {
+            buttons.push(vec![
+                Button::new("Done", &["done", &id]),
+                Button::new("Tomorrow", &["snooze", &id, "tomorrow"]),
+                Button::new("Why", &["why", &id]),
+            ]);
+        }
+        Some(Message { markdown, buttons })
+    }
     fn show(&self, screen: &mut Screen<'_>) {
         if let Some(raw) = &self.raw {
             // A stranger's bytes must not drive the terminal. A file or a pipe gets them exactly.

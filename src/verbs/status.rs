@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::source_list::{SourceList, freshness};
 use crate::Context;
+use crate::host::Host;
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
 
@@ -28,6 +29,9 @@ pub struct Holdings {
     by_kind: BTreeMap<Kind, usize>,
     metrics: Vec<String>,
     sources: Vec<SourceState>,
+    host: Host,
+    /// Whether the daemon is running.
+    daemon: bool,
 }
 
 /// The standing sources, then the imports.
@@ -56,6 +60,8 @@ impl Verb for Status {
             by_kind,
             metrics: store.metrics()?.into_iter().map(|metric| metric.name).collect(),
             sources: sources(context)?,
+            host: Host::look(&context.home),
+            daemon: crate::daemon::is_running(&context.home)?,
         })
     }
 }
@@ -92,6 +98,12 @@ impl Outcome for Holdings {
             screen.heading("Sources");
             screen.table("  ", rows, &[]);
         }
+        screen.heading("Machine");
+        screen.line(format!(
+            "  {}; the daemon is {}running",
+            self.host.describe(),
+            if self.daemon { "" } else { "not " }
+        ));
         screen.heading("Folders");
         screen.table(
             "  ",

@@ -33,7 +33,7 @@ pub struct Verified {
 }
 
 #[derive(Serialize)]
-struct Check {
+pub struct Check {
     name: String,
     ok: bool,
     detail: String,
@@ -45,7 +45,7 @@ struct Check {
 type Findings = Result<(String, Vec<String>)>;
 
 impl Check {
-    fn new(name: &str, fix: &str, findings: Findings) -> Self {
+    pub fn new(name: &str, fix: &str, findings: Findings) -> Self {
         const NAMED: usize = 5;
         let (well, faults) =
             findings.unwrap_or_else(|error| (String::new(), vec![format!("{error:#}")]));
@@ -69,6 +69,12 @@ impl Check {
     }
 }
 
+impl Verified {
+    pub fn of(checks: Vec<Check>) -> Self {
+        Self { ok: checks.iter().all(|check| check.ok), checks }
+    }
+}
+
 impl Verb for Verify {
     const NAME: &'static str = "verify";
     const CLASS: Class = Class::Maintain;
@@ -80,7 +86,10 @@ impl Verb for Verify {
             Check::new(
                 "config",
                 "then verify again",
-                context.clock().map(|_| ("valid".into(), Vec::new())),
+                context
+                    .config()
+                    .and_then(|config| config.check())
+                    .map(|()| ("valid".into(), Vec::new())),
             ),
             Check::new(
                 "permissions",
@@ -113,7 +122,7 @@ impl Verb for Verify {
                 ));
             }
         }
-        Ok(Verified { ok: checks.iter().all(|check| check.ok), checks })
+        Ok(Verified::of(checks))
     }
 }
 

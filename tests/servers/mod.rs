@@ -1,10 +1,13 @@
 //! What the tests talk to, all on loopback: a real Cyrus, a relay that can break the line,
 //! and stand-ins for what no local server does.
 
+pub mod bot;
 pub mod cloudflare;
 pub mod cyrus;
+pub mod discord;
 pub mod gmail;
 pub mod relay;
+pub mod telegram;
 pub mod todoist;
 pub mod web;
 

@@ -104,6 +104,8 @@ pub fn connect(discord: &Discord, ledger: Ledger) -> Result<Events, Failure> {
         return Err(Failure::Refused("Discord's gateway would get the token unencrypted".into()));
     }
     let (troubles, (sender, events)) = (ledger.again()?, mpsc::channel());
+    // The builder starts a task.
+    let _inside = discord.web.runtime.enter();
     let config =
         ConfigBuilder::new(discord.token.expose_secret().trim().into(), Intents::DIRECT_MESSAGES);
     let config = config

@@ -1,5 +1,7 @@
 //! The little that a model is shown of a thread or an article.
 
+use std::path::Path;
+
 use jiff::civil::Date;
 use serde_json::{Value, json};
 
@@ -32,7 +34,14 @@ impl Settings {
     /// Whether no model may see a signal with these places. An import is named by its file or a folder above it.
     pub fn excludes(&self, places: &Places) -> bool {
         places.0.iter().any(|place| {
-            self.excluded.iter().any(|name| std::path::Path::new(&place.source).starts_with(name))
+            let source = Path::new(&place.source);
+            // Loose files of one kind in one folder are one source, such as `mail/*.eml`.
+            let is_among = |name: &Path| {
+                source.file_stem() == Some("*".as_ref())
+                    && name.with_file_name("*").with_extension(name.extension().unwrap_or_default())
+                        == source
+            };
+            self.excluded.iter().any(|name| source.starts_with(name) || is_among(Path::new(name)))
         })
     }
 }

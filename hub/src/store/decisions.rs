@@ -99,7 +99,7 @@ impl Store {
         })
     }
 
-    pub fn take_back(&self, decision: &Decision) -> Result<()> {
+    pub fn take_back(&self, decision: &Decision, receipt: Option<&super::Receipt>) -> Result<()> {
         self.write(|| {
             // The mail that was news when it was decided on is so again.
             self.run(
@@ -108,7 +108,8 @@ impl Store {
                     AND (date >= ?1 - ?3 OR key = ?2)",
                 [decision.at.as_second(), decision.signal, crate::attention::WINDOW.as_secs()],
             )?;
-            self.run("DELETE FROM decisions WHERE key = ?", [decision.key]).map(drop)
+            self.run("DELETE FROM decisions WHERE key = ?", [decision.key])?;
+            receipt.map_or(Ok(()), |receipt| self.enter_receipt(receipt))
         })
     }
 }
