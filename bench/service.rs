@@ -89,6 +89,8 @@ fn search(mbox: &str, larger: &str) {
             )
         });
         std::thread::sleep(Duration::from_secs(3));
+        // A daemon that is killed just after pairing may send its welcome again.
+        telegram.state().unread.clear();
         let itself = median(200, |number| {
             let words = ["search", "--limit=5", word(number)].map(Into::into);
             cli::call(Caller::CommandLine, &words, &Context::at(&hub.path("home")).unwrap())

@@ -11,7 +11,7 @@ use console::style;
 
 use crate::registry::{self, Answer, Caller, Entry, Usage};
 use crate::screen::Screen;
-use crate::{Context, errand};
+use crate::{Context, errand, work};
 
 const EXAMPLES: &str = "\
 Start with:
@@ -72,7 +72,21 @@ pub fn main() -> ExitCode {
     if first == errand::FLAG {
         return ExitCode::from(u8::from(errand::serve().is_err()));
     }
-    let arguments: Vec<OsString> = std::env::args_os().collect();
+    if first == work::FLAG {
+        return ExitCode::from(u8::from(
+            work::serve(&words.next().unwrap_or_default().to_string_lossy()).is_err(),
+        ));
+    }
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    if !is_verb(&first.to_string_lossy())
+        && let Ok(context) = Context::from_environment()
+        && let Ok(config) = context.config()
+    {
+        let words = Vec::from_iter(
+            arguments.iter().skip(1).map(|word| word.to_string_lossy().into_owned()),
+        );
+        arguments.splice(1.., resolve(&words, config).into_iter().map(Into::into));
+    }
     let wants_json = arguments.windows(2).any(|pair| pair == ["--format", "json"])
         || arguments.iter().any(|word| word == "--format=json");
     let matches = matches(arguments).unwrap_or_else(|error| {
@@ -118,6 +132,26 @@ fn run(matches: &ArgMatches, json: bool) -> Result<bool> {
     let succeeded = answer.succeeded();
     answer.carry_on()?;
     Ok(succeeded)
+}
+
+pub(crate) fn is_verb(word: &str) -> bool {
+    word == "help"
+        || inventory::iter::<Entry>
+            .into_iter()
+            .any(|entry| entry.name.split(' ').next() == Some(word))
+}
+
+/// Turns the name of one of the owner's tools into the verb that runs it.
+pub(crate) fn resolve(words: &[String], config: &crate::config::Config) -> Vec<String> {
+    let Some((name, rest)) =
+        words.split_first().filter(|(name, _)| config.tools.contains_key(*name) && !is_verb(name))
+    else {
+        return words.to_vec();
+    };
+    let (rest, format) = rest.split_at(
+        rest.len() - if rest.ends_with(&["--format".into(), "json".into()]) { 2 } else { 0 },
+    );
+    [&["tool".into(), name.clone()], format, &["--".into()], rest].concat()
 }
 
 /// Runs a verb from words that did not come through a shell: a saved query's, a form's, a chat's.

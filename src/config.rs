@@ -37,13 +37,18 @@ pub struct Config {
     mail_link: Option<String>,
     pub mirror: MirrorConfig,
     pub models: models::Settings,
-    pub forms: BTreeMap<String, forms::Form>,
+    forms: BTreeMap<String, forms::Form>,
     pub site: Option<site::cloudflare::Settings>,
     pub sources: BTreeMap<String, Settings>,
     pub daemon: plan::Hours,
     pub schedule: BTreeMap<String, plan::Entry>,
     pub chat: BTreeMap<chat::Service, chat::Settings>,
     pub voice: Option<models::speech::Voice>,
+    pub routines: BTreeMap<String, hub::routines::Routine>,
+    pub projects: BTreeMap<String, jobs::Project>,
+    pub agent: jobs::Agent,
+    pub tools: BTreeMap<String, crate::verbs::tool::OwnTool>,
+    pub limits: crate::registry::Limits,
     /// What is wrong with the file, if this is the last good one in its place.
     #[serde(skip)]
     pub mistake: Option<String>,
@@ -104,7 +109,26 @@ impl Config {
     /// Finds the mistakes that would otherwise show only when their part is used.
     pub fn check(&self) -> Result<()> {
         self.zone().and(self.trips())?;
+        if let Some(name) = self.tools.keys().find(|name| crate::cli::is_verb(name)) {
+            return Err(anyhow!("[tools.{name}] has the name of a verb; give it another"));
+        }
         plan::jobs(self).iter().try_for_each(|job| job.schedule().map(drop))
+    }
+
+    /// The built-in forms, the owner's, and one to check in by if there are routines.
+    pub fn forms(&self) -> Result<Vec<forms::Form>> {
+        let mut own = self.forms.clone();
+        own.values_mut().for_each(|form| form.run = crate::cli::resolve(&form.run, self));
+        if !self.routines.is_empty() && !own.contains_key("routine") {
+            let choices = Vec::from_iter(self.routines.keys());
+            let form = serde_json::json!({ "run": ["did", "{routine}"], "fields": [{ "name": "routine", "label": "What did you do?", "kind": "choice", "choices": choices }] });
+            own.insert("routine".into(), serde_json::from_value(form)?);
+        }
+        forms::all(&own).map_err(anyhow::Error::msg)
+    }
+
+    pub fn is_own_form(&self, name: &str) -> bool {
+        self.forms.contains_key(name)
     }
 
     pub fn services(&self) -> Vec<chat::Service> {
@@ -121,6 +145,14 @@ impl Config {
         if !config.forms.is_empty() {
             forms::all(&config.forms)
                 .map_err(|mistake| anyhow!("in {}, {mistake}", home.config().display()))?;
+        }
+        if let Some((name, mistake)) =
+            config.routines.iter().find_map(|(name, routine)| Some((name, routine.mistake()?)))
+        {
+            return Err(anyhow!(
+                "correct [routines.{name}] in {}: {mistake}",
+                home.config().display()
+            ));
         }
         if let Some(mistake) = config.models.mistake() {
             return Err(anyhow!("correct [models] in {}: {mistake}", home.config().display()));

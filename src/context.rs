@@ -29,6 +29,8 @@ pub struct Context {
     pub(crate) has_pipe: bool,
     /// The form that this call comes from.
     pub(crate) receipt: Option<Receipt>,
+    /// The chat in which the owner asked for this call, or approved it.
+    pub(crate) chat: Option<chat::Service>,
     config: OnceCell<Config>,
     clock: OnceCell<Clock>,
     store: OnceCell<Store>,
@@ -41,6 +43,7 @@ impl Context {
             fixed_now,
             has_pipe: false,
             receipt: None,
+            chat: None,
             config: OnceCell::new(),
             clock: OnceCell::new(),
             store: OnceCell::new(),
@@ -205,6 +208,21 @@ impl Context {
         let (settings, home) = (self.site_settings()?.clone(), &self.home);
         let token = Secret::File.read(&home.site_token()).context("run `hub site setup`")?;
         Ok(Cloudflare::new(settings, token, home.site_service_secret(), home.site_state())?)
+    }
+
+    pub(crate) fn vault(&self) -> Result<vault::Vault> {
+        let folders = etcetera::choose_base_strategy()
+            .context("there is no home directory to keep the vault's key in")?;
+        let keys = etcetera::BaseStrategy::config_dir(&folders).join("personal-hub-keys");
+        anyhow::ensure!(
+            !keys.starts_with(self.home.folder()),
+            "the vault's key would be inside the home; set XDG_CONFIG_HOME to a folder outside it"
+        );
+        Ok(vault::Vault { folder: self.home.vault(), keys })
+    }
+
+    pub(crate) fn record(&self, kind: &str, detail: &str) -> Result<()> {
+        Ok(self.store()?.record(self.clock()?.now, kind, &[detail])?)
     }
 
     pub(crate) fn access(&self, source: &str) -> Access {

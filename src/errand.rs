@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use chat::Message;
 use hub::Digest;
 use hub::files::Lock;
@@ -34,6 +34,7 @@ pub struct Errand {
     pub alone: Option<String>,
     /// Of all with this name, one has an effect.
     pub once: Option<String>,
+    pub chat: Option<chat::Service>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -42,7 +43,8 @@ pub struct Done {
     /// As a terminal would show it.
     pub log: String,
     pub message: Message,
-    pub needs_tap: bool,
+    /// If it needs the owner's tap, what its card says.
+    pub card: Option<String>,
 }
 
 impl Done {
@@ -75,7 +77,7 @@ impl Errand {
         deadline: Duration,
         at: Option<Timestamp>,
     ) -> Self {
-        Self { caller, words: words.to_vec(), deadline, at, alone: None, once: None }
+        Self { caller, words: words.to_vec(), deadline, at, alone: None, once: None, chat: None }
     }
 
     pub fn send(&self, home: &Home) -> Done {
@@ -105,19 +107,18 @@ impl Errand {
     /// In this process.
     pub fn run(&self, home: &Home) -> Done {
         self.attempt(home).unwrap_or_else(|error| Done {
-            needs_tap: error.is::<NeedsTap>(),
+            card: error.downcast_ref::<NeedsTap>().map(|needed| needed.about.clone()),
             ..Done::failed(&format!("{error:#}"))
         })
     }
 
     fn attempt(&self, home: &Home) -> Result<Done> {
-        let lock = |name| {
-            Lock::attempt(&home.lock(&format!("job-{name}")))?
-                .context("its last run is still going")
-        };
+        // A run that a dead daemon left behind is waited for, within the deadline.
+        let lock = |name| Lock::wait(&home.lock(&format!("job-{name}")));
         let _alone =
             self.alone.as_ref().map(|name| lock(Digest::of(name.as_bytes()).hex())).transpose()?;
         let mut context = Context::new(home.clone(), self.at);
+        context.chat = self.chat;
         // One that a dead daemon left behind may still be at work on the same.
         let _in_turn = self.once.as_ref().map(|_| Lock::wait(&home.lock("once"))).transpose()?;
         if let Some(name) = &self.once {
@@ -131,7 +132,8 @@ impl Errand {
             });
         }
         let answer = cli::call(self.caller, &self.words, &context)?;
-        if context.receipt.take().is_some() {
+        if let Some(receipt) = context.receipt.take() {
+            context.store()?.settle_submission(&receipt)?;
             crate::intake::take_in(&context, |_, _| Ok(()))?;
         }
         let (out, notices) = answer.text(context.clock()?);
@@ -145,7 +147,7 @@ impl Errand {
             error,
             message: answer.message(context.clock()?),
             log: out + &notices,
-            needs_tap: false,
+            card: None,
         })
     }
 }

@@ -58,6 +58,15 @@ impl Home {
         self.folder.join("files")
     }
 
+    pub fn vault(&self) -> PathBuf {
+        self.folder.join("vault")
+    }
+
+    /// A long job's clone, while it runs.
+    pub fn work(&self, job: i64) -> PathBuf {
+        self.folder.join("work").join(job.to_string())
+    }
+
     pub fn profile(&self) -> PathBuf {
         self.folder.join("profile.md")
     }

@@ -60,7 +60,7 @@ pub fn apply(
     submission: &Submission,
     receipt: &Receipt,
 ) -> Result<Result<(), String>> {
-    let forms = forms::all(&context.config()?.forms).map_err(anyhow::Error::msg)?;
+    let forms = context.config()?.forms()?;
     let run = || {
         let form = forms.iter().find(|form| form.name == submission.form);
         let form =

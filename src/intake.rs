@@ -15,14 +15,18 @@ use crate::Context;
 use crate::follow::Followers;
 use crate::screen::Screen;
 
+/// Huge pages make a short search quicker, and a process that lasts much larger.
+pub fn prefer_small_pages() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
+}
+
 /// Stores what `produce` feeds. When this returns, store, mirror and index are current.
 pub fn take_in(
     context: &Context,
     produce: impl FnOnce(&Store, &mut Feed) -> hub::Result<()>,
 ) -> Result<Report> {
-    // Huge pages make a short search quicker, and a long import a quarter larger.
-    #[cfg(target_os = "linux")]
-    let _ = rustix::thread::disable_transparent_huge_pages(true);
+    prefer_small_pages();
     let store = context.create_store()?;
     let now = context.clock()?.now;
     if let Some(receipt) = &context.receipt {

@@ -24,5 +24,6 @@ mod subscribe;
 mod talk;
 mod tools;
 mod verbs;
+mod work;
 
 pub use context::Context;

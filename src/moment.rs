@@ -26,8 +26,49 @@ pub fn parse(text: &str, clock: &Clock) -> Result<Timestamp> {
     Ok(moment)
 }
 
+/// The coming time that a to-do starts or ends with, if it plainly does. A day without a time is its start.
+pub fn named_in(text: &str, clock: &Clock) -> Option<Timestamp> {
+    const DAYS: &str = "today tomorrow tonight monday tuesday wednesday thursday friday saturday sunday january february march april june july august september october november december";
+    let lower = text.to_lowercase();
+    let words = Vec::from_iter(
+        lower
+            .split_whitespace()
+            .map(|word| word.trim_matches([',', '.', '!', '?']))
+            .filter(|word| !word.starts_with(['(', '+', '@'])),
+    );
+    let is_plain = |part: &[&str]| {
+        let has_day = part.iter().any(|word| {
+            DAYS.split(' ')
+                .take(if part.iter().any(|word| word.parse::<u8>().is_ok()) { 99 } else { 10 })
+                .any(|day| day == *word)
+        });
+        let has_hour = part.iter().any(|word| word.ends_with("am") || word.ends_with("pm"))
+            && part.iter().any(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+        has_day
+            || has_hour
+            || (part.len() > 1 && ["at", "in", "next"].contains(&part[0]))
+            || matches!(part, ["this", "evening" | "afternoon" | "weekend"])
+    };
+    let ends = (1..words.len().min(6))
+        .rev()
+        .flat_map(|length| [words.len() - length..words.len(), 0..length]);
+    let mut candidates = ends.filter(|part| {
+        part.start == 0
+            || !["last", "every", "from", "about", "of", "since", "black", "good"]
+                .contains(&words[part.start - 1])
+    });
+    candidates.find_map(|part| {
+        let part = Vec::from_iter(
+            words[part].iter().copied().filter(|word| !["by", "due"].contains(word)),
+        );
+        let moment = is_plain(&part).then(|| read(&part.join(" "), clock))??;
+        (moment > clock.now || moment == clock.start_of(clock.today())).then_some(moment)
+    })
+}
+
 fn read(text: &str, clock: &Clock) -> Option<Timestamp> {
-    let text = text.replace(" am", "am").replace(" pm", "pm");
+    let text =
+        format!("{text} ").replace(" am ", "am ").replace(" pm ", "pm ").trim_end().to_owned();
     let words: Vec<&str> = text
         .split_whitespace()
         .filter(|word| !["until", "till", "for", "at", "in"].contains(word))
@@ -109,6 +150,45 @@ mod tests {
             ["soon", "", "yesterday", "today", "2025-01-01", "25pm", "-3d"]
                 .iter()
                 .all(|words| parse(words, &clock).is_err())
+        );
+    }
+
+    #[test]
+    fn a_to_do_is_due_when_it_plainly_says_so() {
+        let clock = Clock::new("2025-03-12T07:00:00Z".parse().unwrap(), jiff::tz::TimeZone::UTC);
+        let due = |words| named_in(words, &clock).map(|at| at.strftime("%m-%d %H:%M").to_string());
+        let named = [
+            "Call Ada Friday 5pm",
+            "tomorrow at 9:30 dentist",
+            "Bread out in 40 minutes",
+            "Pay rent by 1 April.",
+            "Bins today +home",
+            "Ring at 17:15",
+        ];
+        assert_eq!(
+            named.map(due),
+            [
+                "03-14 17:00",
+                "03-13 09:30",
+                "03-12 07:40",
+                "04-01 00:00",
+                "03-12 00:00",
+                "03-12 17:15"
+            ]
+            .map(|at| Some(at.into()))
+        );
+        assert_eq!(
+            [
+                "Read John 3:16",
+                "Buy 3d printer",
+                "Photos from last Friday",
+                "Visit April",
+                "Fix the sun",
+                "Check in",
+                "Friday"
+            ]
+            .map(due),
+            [const { None }; 7]
         );
     }
 }

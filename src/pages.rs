@@ -21,7 +21,9 @@ const ARCHIVED_DAYS: u32 = 30;
 const MORNING_ENDS: i8 = 8;
 const LARGEST_FILE: u64 = 1 << 20;
 /// The built-in reports, and the site's other addresses.
-const TAKEN: [&str; 12] = [
+pub const TAKEN: [&str; 14] = [
+    "notebook",
+    "routines",
     "briefing",
     "week",
     "archive",
@@ -80,7 +82,7 @@ fn built_in(context: &Context, briefing: &Briefing, forms: &[forms::Form]) -> Re
         let text = markdown.replace('\\', "");
         !secrets.iter().any(|(_, secret)| text.contains(&secret.replace('\\', "")))
     });
-    Ok(vec![
+    let mut reports = vec![
         Report::built_in("briefing", "Daily", BriefingView::new(briefing, clock)),
         reports::week(store, briefing, clock)?,
         reports::archive(&past),
@@ -98,7 +100,13 @@ fn built_in(context: &Context, briefing: &Briefing, forms: &[forms::Form]) -> Re
             &spent.costs,
             &spent.today.describe(),
         )?,
-    ])
+    ];
+    let routines = hub::routines::standings(store, &context.config()?.routines, clock)?;
+    reports.splice(
+        2..2,
+        reports::routines(&routines).into_iter().chain(reports::notebook(store, clock)?),
+    );
+    Ok(reports)
 }
 
 /// The pages that no other links to.
@@ -113,9 +121,10 @@ fn unlisted() -> [Report; 2] {
 fn query(context: &Context, line: &str) -> Result<serde_json::Value> {
     let words: Vec<String> =
         line.split_whitespace().skip_while(|word| *word == "hub").map(str::to_owned).collect();
-    // The one would call a model at every sync, and the other would run this query again.
+    let words = cli::resolve(&words, context.config()?);
+    // They would call a model at every sync, or run this query again.
     anyhow::ensure!(
-        !["ask", "report"].contains(&cli::parse(&words)?.0.name),
+        !["ask", "reflect", "report"].contains(&cli::parse(&words)?.0.name),
         "it cannot be a saved query"
     );
     cli::call(Caller::Report, &words, context)?.json()
@@ -126,10 +135,11 @@ impl Pages {
     pub fn gather(context: &Context, keys: Option<&forms::Keys>) -> Result<Self> {
         let (briefing, clock, mut problems) =
             (Brief {}.run(context)?, context.clock()?, Vec::new());
-        let mut forms = forms::all(&context.config()?.forms).map_err(anyhow::Error::msg)?;
-        for form in forms.iter_mut().filter(|form| {
-            context.config().is_ok_and(|config| config.forms.contains_key(&form.name))
-        }) {
+        let mut forms = context.config()?.forms()?;
+        for form in forms
+            .iter_mut()
+            .filter(|form| context.config().is_ok_and(|config| config.is_own_form(&form.name)))
+        {
             if let Err(error) = crate::inbox::check(form) {
                 problems.push(format!("correct [forms.{}] in config.toml: {error}", form.name));
                 form.hidden = true;

@@ -65,6 +65,20 @@ fn ordered(from: Date, to: Date) -> Result<Range<Date>> {
     Ok(from..to)
 }
 
+/// Days that are over or under way: a bare month or weekday is the latest one. With no words, `usual` up to today.
+pub fn past(words: &[String], usual: Span, clock: &Clock) -> Result<Range<Date>> {
+    let (text, tomorrow) = (words.join(" "), clock.today().tomorrow()?);
+    if words.is_empty() {
+        return Ok(tomorrow.saturating_sub(usual)..tomorrow);
+    }
+    let days = parse(&text, clock.today())?;
+    Ok(if days.start < tomorrow {
+        days
+    } else {
+        parse(&format!("last {text}"), clock.today()).unwrap_or(days)
+    })
+}
+
 /// "on 2025-03-14", or "from 2025-03-10 to 2025-03-16".
 pub fn name(days: Range<Date>) -> String {
     let last = days.end.saturating_sub(1.day());

@@ -1,7 +1,7 @@
 //! The verbs, and the one gate that decides who may run them. A verb is declared once, in a file
 //! of its own in `verbs/`; every way of calling it is derived from that.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use chat::Message;
 use clap::{ArgMatches, Args, Command};
 use hub::Clock;
@@ -13,7 +13,8 @@ use crate::Context;
 use crate::screen::Screen;
 
 /// What a verb can do, which decides who may run it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Class {
     Read,
     /// Adds the owner's own words or numbers.
@@ -72,8 +73,26 @@ pub fn allows(caller: Caller, class: Class) -> bool {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("`{0}` needs the owner's tap in chat, or the terminal")]
-pub(crate) struct NeedsTap(&'static str);
+#[error("`{verb}` needs the owner's tap in chat, or the terminal")]
+pub(crate) struct NeedsTap {
+    verb: &'static str,
+    /// What its card says.
+    pub about: String,
+}
+
+/// `[limits]`, in dollars, on the verbs that declare a cost.
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    per_action: f64,
+    daily: f64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { per_action: 5.0, daily: 20.0 }
+    }
+}
 
 /// A verb's arguments. Their doc comments are its help.
 pub(crate) trait Verb: Args {
@@ -83,8 +102,18 @@ pub(crate) trait Verb: Args {
     type Output: Outcome + 'static;
 
     /// The class of this very call, where an argument makes it stricter.
-    fn class(&self) -> Class {
+    fn class(&self, _: &Context) -> Class {
         Self::CLASS
+    }
+
+    /// What this call would do, for its approval card. It fails if the call could not work, and so comes before any charge.
+    fn describe(&self, _: &Context) -> Result<String> {
+        Ok(String::new())
+    }
+
+    /// In dollars.
+    fn cost(&self, _: &Context) -> f64 {
+        0.0
     }
 
     fn run(self, context: &Context) -> Result<Self::Output>;
@@ -165,10 +194,25 @@ impl Entry {
 
 fn call<V: Verb>(caller: Caller, arguments: &ArgMatches, context: &Context) -> Result<Answer> {
     let verb = V::from_arg_matches(arguments)?;
-    match permit(caller, verb.class()) {
-        Permit::Yes => {}
-        Permit::AfterTap => bail!(NeedsTap(V::NAME)),
-        Permit::No => bail!("`{}` cannot be run from here; run it at the terminal", V::NAME),
+    let permit = permit(caller, verb.class(context));
+    ensure!(permit != Permit::No, "`{}` cannot be run from here; run it at the terminal", V::NAME);
+    let (about, cost) = (verb.describe(context)?, verb.cost(context));
+    let limits = (cost > 0.0).then(|| context.config()).transpose()?.map(|config| &config.limits);
+    if let Some(Limits { per_action, .. }) = limits {
+        ensure!(
+            cost <= *per_action,
+            "it costs ${cost:.2}, and one action may cost ${per_action:.2}; `per_action` under [limits] sets that"
+        );
+    }
+    if permit == Permit::AfterTap {
+        let cost = limits.map(|_| format!("\nIt costs up to ${cost:.2}."));
+        bail!(NeedsTap { verb: V::NAME, about: about + &cost.unwrap_or_default() });
+    }
+    if let Some(limits) = limits {
+        context.store()?.charge(context.clock()?.today(), V::NAME, cost, limits.daily)?;
+    }
+    if caller == Caller::Approved {
+        context.record("approval", &format!("approved {}", V::NAME))?;
     }
     let outcome = Box::new(verb.run(context)?);
     let stale = if V::CLASS == Class::Read { Some(context.stale()?) } else { None };

@@ -37,6 +37,9 @@ fn known(context: &Context) -> Result<Vec<(&str, &Secret, PathBuf)>> {
         .chain(models)
         .chain(bots)
         .chain(voice)
+        .chain(
+            config.agent.secret.iter().map(|secret| ("the agent", secret, home.secret("~agent"))),
+        )
         .chain(files.map(|(name, file)| (name, &Secret::File, file)))
         .collect())
 }

@@ -17,6 +17,32 @@ pub fn offered() -> Vec<&'static Entry> {
         .collect()
 }
 
+/// A line on each, for a prompt.
+pub fn described<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
+    let line = |entry: &Entry| {
+        let command = entry.command();
+        let given = command
+            .get_positionals()
+            .map(|one| format!(" {}", one.get_id().as_str().to_uppercase()));
+        format!(
+            "{}{}: {}\n",
+            entry.name,
+            String::from_iter(given),
+            command.get_about().map(ToString::to_string).unwrap_or_default()
+        )
+    };
+    entries.map(line).collect()
+}
+
+/// For a model that may save nothing.
+pub fn read(words: &[String], context: &Context) -> Result<Value> {
+    ensure!(
+        cli::parse(words)?.0.class == registry::Class::Read,
+        "only commands that read are offered"
+    );
+    call(words, context)
+}
+
 pub fn call(words: &[String], context: &Context) -> Result<Value> {
     let (entry, arguments) = cli::parse(words)?;
     ensure!(

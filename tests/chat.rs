@@ -231,8 +231,7 @@ fn a_conversation_cites_remembers_and_decides_nothing_without_a_tap() {
     let card = bot.ask("Silence her");
     let prompts = model.requests();
     assert!(
-        prompts[0].body.contains("What does Ada want?")
-            && prompts[1].body.contains("is not offered")
+        prompts[0].body.contains("What does Ada want?") && prompts[1].body.contains("are offered")
     );
     let is_open = || hub.json(&["why", &id])["standing"] == "needs_you";
     assert!(

@@ -1,10 +1,12 @@
 //! The product from outside: the built binary, real files and a real browser.
 
 mod accounts;
+mod approvals;
 mod attention;
 mod briefing;
 mod calendar;
 mod chat;
+mod coding;
 mod command_line;
 mod corpus;
 mod daemon;
@@ -21,6 +23,7 @@ mod mcp;
 mod metrics;
 mod mirror;
 mod models;
+mod notebook;
 mod processes;
 mod providers;
 mod publishing;

@@ -101,7 +101,7 @@ fn the_demo_has_a_home_of_its_own_that_verifies() {
     assert_eq!(
         ["needs_you", "waiting", "agenda", "tasks", "health"]
             .map(|list| briefing[list].as_array().unwrap().len()),
-        [6, 2, 4, 3, 4]
+        [7, 2, 4, 3, 4]
     );
 }
 

@@ -33,6 +33,8 @@ pub struct Action {
     pub words: Vec<String>,
     /// The name of its card, if the tap approves or declines that.
     pub card: Option<String>,
+    /// This very tap was begun before, and cut short.
+    pub is_again: bool,
 }
 
 pub(crate) fn random<const BYTES: usize>() -> Result<String> {
@@ -116,7 +118,10 @@ impl Ledger {
 
     /// What is wrong with a service, and whether only the owner can mend it.
     pub fn trouble(&self, service: Service) -> Result<Option<(String, bool)>> {
-        self.fact(&format!("{} trouble", service.name()))
+        let unsent = self
+            .fact::<String>(&format!("{} unsent", service.name()))?
+            .map(|reason| (reason, false));
+        Ok(self.fact(&format!("{} trouble", service.name()))?.or(unsent))
     }
 
     pub fn set_trouble(&self, service: Service, failure: Option<&Failure>) -> Result<()> {
@@ -141,8 +146,8 @@ impl Ledger {
         now: Timestamp,
     ) -> Result<Option<Action>> {
         self.together(|| {
-            let sql = "SELECT words, iif(is_approval, message, NULL) FROM actions WHERE id = ? AND service = ? AND expires > ? AND tap IS NULL";
-            let action = self.sql.row(sql, params![id, service.name(), now.as_second()], |row| Ok(Action { words: parse(&row.get::<_, String>(0)?)?, card: row.get(1)? }))?;
+            let sql = "SELECT words, iif(is_approval, message, NULL), tap IS NOT NULL FROM actions WHERE id = ? AND service = ? AND (expires > ? AND tap IS NULL OR tap = ?)";
+            let action = self.sql.row(sql, params![id, service.name(), now.as_second(), tap], |row| Ok(Action { words: parse(&row.get::<_, String>(0)?)?, card: row.get(1)?, is_again: row.get(2)? }))?;
             if let Some(card) = action.as_ref().and_then(|action| action.card.as_ref()) {
                 self.sql.run("UPDATE actions SET tap = ? WHERE message = ? AND is_approval", [tap, card])?;
             }

@@ -73,16 +73,17 @@ pub trait Listener: Sync {
 pub trait Transport: Send + Sync {
     fn service(&self) -> Service;
 
-    /// The bot's name, which shows that the token is good.
-    fn name(&self) -> Result<String, Failure>;
+    /// The bot's id and name, which show that the token is good.
+    fn name(&self) -> Result<(String, String), Failure>;
 
-    /// Gives the message's id. `nonce` is the same for each try, and an earlier try since `tried_since` may have worked.
+    /// Gives the message's id. `nonce` is the same for each try, and an earlier try since `tried_since` may have worked, under an id
+    /// that is none of those beside it.
     fn send(
         &self,
         chat: &str,
         part: &Part,
         nonce: &str,
-        tried_since: Option<jiff::Timestamp>,
+        tried_since: Option<(jiff::Timestamp, &[String])>,
     ) -> Result<String, Failure>;
 
     fn edit(&self, chat: &str, id: &str, part: &Part) -> Result<(), Failure>;

@@ -98,9 +98,15 @@ impl Ledger {
             self.sql.run("UPDATE outbox SET tries = tries + 1 WHERE key = ?", [key])?;
             let (part, nonce) =
                 (parse(&stored)?, Digest::of(format!("{key} {name}").as_bytes()).hex());
+            let sql = "SELECT remote FROM outbox WHERE service = ? AND remote IS NOT NULL ORDER BY key DESC LIMIT 20";
+            let earlier: Vec<String> = if tries > 0 {
+                self.sql.rows(sql, [service.name()], |row| Ok(row.get(0)?))?
+            } else {
+                Vec::new()
+            };
             let send = || {
                 transport
-                    .send(&owner.chat, &part, &nonce[..25], (tries > 0).then_some(at))
+                    .send(&owner.chat, &part, &nonce[..25], (tries > 0).then_some((at, &*earlier)))
                     .inspect(|_| delivered(&name))
             };
             let sent = match remote.map(|id| transport.edit(&owner.chat, &id, &part).map(|()| id)) {
@@ -108,6 +114,10 @@ impl Ledger {
                 None | Some(Err(Failure::Refused(_))) => send(),
                 Some(edited) => edited,
             };
+            self.set_fact(
+                &format!("{} unsent", service.name()),
+                sent.as_ref().err().map(ToString::to_string),
+            )?;
             match &sent {
                 Err(Failure::Passing(_, pause)) => {
                     return Ok(Some(pause.unwrap_or(Duration::from_millis(500 << tries.min(9)))));
@@ -115,10 +125,7 @@ impl Ledger {
                 Err(fatal @ Failure::Fatal(_)) => {
                     return self.set_trouble(service, Some(fatal)).map(|()| None);
                 }
-                Err(refused) => {
-                    self.set_fact(&format!("{} refused", service.name()), refused.to_string())?
-                }
-                Ok(_) => {}
+                Err(Failure::Refused(_)) | Ok(_) => {}
             }
             // If it was changed in the meantime, it stays, and is edited next.
             self.sql.run(

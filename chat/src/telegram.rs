@@ -150,8 +150,9 @@ impl Transport for Telegram {
         Service::Telegram
     }
 
-    fn name(&self) -> Result<String, Failure> {
-        Ok(self.call("getMe", &json!({}))?["username"].as_str().unwrap_or_default().to_owned())
+    fn name(&self) -> Result<(String, String), Failure> {
+        let bot = self.call("getMe", &json!({}))?;
+        Ok((id(&bot["id"]), bot["username"].as_str().unwrap_or_default().to_owned()))
     }
 
     fn send(
@@ -159,7 +160,7 @@ impl Transport for Telegram {
         chat: &str,
         part: &Part,
         _: &str,
-        _: Option<jiff::Timestamp>,
+        _: Option<(jiff::Timestamp, &[String])>,
     ) -> Result<String, Failure> {
         let sent =
             id(&self.write("sendMessage", json!({ "chat_id": number(chat) }), part)?["message_id"]);
@@ -220,7 +221,11 @@ impl Transport for Telegram {
             };
             let updates = updates.as_array().map_or(&[][..], Vec::as_slice);
             for update in updates {
+                // Each bot counts its messages from one.
+                let bot =
+                    self.token.expose_secret().split_once(':').map_or("", |(id, _)| id.trim());
                 if inbound(update, listener.now())
+                    .map(|one| Inbound { id: format!("{} {bot}", one.id), ..one })
                     .map(|inbound| ledger.admit(&inbound, listener.now()))
                     .transpose()?
                     == Some(true)

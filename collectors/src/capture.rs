@@ -3,16 +3,14 @@
 use std::sync::Arc;
 
 use hub::metric::{Name, Sample};
+pub use hub::notebook::SOURCE;
 use hub::store::{Change, Receipt, Source, Store};
-use hub::{Clock, Details, Digest, Draft, Error, Format, Result, Signal, text};
+use hub::{Clock, Dated, Details, Digest, Draft, Error, Format, Result, Signal, text};
 use jiff::ToSpan;
 use jiff::civil::Date;
 
 use crate::formats::{markdown, todo_txt};
 use crate::pipeline::Feed;
-
-/// The source of everything captured. No standing source can take this name.
-pub const SOURCE: &str = "captured";
 
 pub(crate) fn source() -> Arc<Source> {
     Arc::new(Source { name: SOURCE.into(), kind: "capture".into(), standing: false })
@@ -26,54 +24,114 @@ pub fn fresh_identity() -> Result<Digest> {
     Ok(Digest(bytes))
 }
 
-pub fn note(words: &str, clock: &Clock, feed: &mut Feed) -> Result<()> {
-    let first_line =
-        words.lines().map(text::one_line).find(|line| !line.is_empty()).unwrap_or_default();
-    let content = markdown::read_note(words, &text::shorten(&first_line, 80));
-    put(Draft::editable(fresh_identity()?, Format::Markdown, words.into(), content), clock, feed)
+/// A note or a to-do of the owner's, in their words.
+#[derive(Clone)]
+pub struct Entry {
+    pub identity: Digest,
+    pub is_todo: bool,
+    /// Empty for a plain one.
+    pub label: String,
+    pub words: String,
+    /// When it was first written.
+    pub date: Option<Dated>,
 }
 
-/// `words` are a line of todo.txt, so `(A)`, `+project` and `due:2025-03-20` work.
-pub fn todo(words: &str, clock: &Clock, feed: &mut Feed) -> Result<()> {
-    // After a date, the x of "x ray" does not mean done.
-    let words = text::one_line(words)
-        .split(' ')
-        .map(|word| dated(word, clock))
-        .collect::<Vec<_>>()
-        .join(" ");
-    let line = if words.starts_with("x ") { format!("{} {words}", clock.today()) } else { words };
-    let content = todo_txt::read(&line);
-    put(Draft::editable(fresh_identity()?, Format::TodoTxt, line.into(), content), clock, feed)
-}
+impl Entry {
+    pub fn note(words: &str, label: &str, date: Dated) -> Result<Self> {
+        Ok(Self {
+            identity: fresh_identity()?,
+            is_todo: false,
+            label: label.into(),
+            words: words.into(),
+            date: Some(date),
+        })
+    }
 
-/// A new version of something that was captured.
-pub struct Edit(Draft);
+    /// `words` are a line of todo.txt, so `(A)`, `+project` and `due:2025-03-20` work.
+    pub fn todo(words: &str, clock: &Clock) -> Result<Self> {
+        let words =
+            text::listed(text::one_line(words).split(' ').map(|word| dated(word, clock)), " ");
+        // After a date, the x of "x ray" does not mean done.
+        let line =
+            if words.starts_with("x ") { format!("{} {words}", clock.today()) } else { words };
+        Ok(Self { is_todo: true, ..Self::note(&line, "", clock.dated(clock.now))? })
+    }
 
-impl Edit {
-    pub fn put(self, feed: &mut Feed) -> Result<()> {
-        feed.put(&source(), None, self.0)
+    /// `None` unless the signal was captured.
+    pub fn of(store: &Store, signal: &Signal) -> Result<Option<Self>> {
+        let Some(place) =
+            store.places(signal.key)?.0.into_iter().find(|place| place.source == SOURCE)
+        else {
+            return Ok(None);
+        };
+        let words = String::from_utf8_lossy(&store.original(signal.key)?.bytes).into_owned();
+        let is_todo = matches!(signal.details, Details::Task(_));
+        Ok(Some(Self {
+            identity: store.identity(signal.key)?,
+            is_todo,
+            label: place.labels.concat(),
+            words,
+            date: None,
+        }))
+    }
+
+    pub fn put(&self, feed: &mut Feed) -> Result<()> {
+        let first_line = self
+            .words
+            .lines()
+            .map(text::one_line)
+            .find(|line| !line.is_empty())
+            .unwrap_or_default();
+        let (format, content) = match self.is_todo {
+            true => (Format::TodoTxt, todo_txt::read(&self.words)),
+            false => (
+                Format::Markdown,
+                markdown::read_note(&self.words, &text::shorten(&first_line, 80)),
+            ),
+        };
+        let draft = Draft {
+            found: self.date,
+            ..Draft::editable(self.identity, format, self.words.clone().into(), content)
+        };
+        let labels = Vec::from_iter(self.label.lines().map(Into::into));
+        feed.push(&source(), draft.raw.len(), |parsed| parsed.put(None, labels, draft))
+    }
+
+    /// It is flagged as removed, and can come back.
+    pub fn strike(&self, feed: &mut Feed) {
+        feed.change(&source(), Change::Remove { locator: self.identity.locator() });
+    }
+
+    /// Lets the change before this be undone. `before` is `None` if that change made the entry.
+    pub fn remember(&self, before: Option<&str>, feed: &mut Feed) {
+        feed.change(&source(), Change::Undoable(self.identity, before.map(Into::into)));
+    }
+
+    pub fn undo(&self, edit: &hub::store::Edit, feed: &mut Feed) -> Result<()> {
+        match &edit.before {
+            Some(words) => {
+                Self { words: String::from_utf8_lossy(words).into(), ..self.clone() }.put(feed)?
+            }
+            None => self.strike(feed),
+        }
+        feed.change(&source(), Change::Undone(edit.key));
+        Ok(())
     }
 }
 
-/// What completes or reopens a signal. `None` unless it is a captured to-do in the other state.
-pub fn tick(store: &Store, signal: &Signal, done: bool, clock: &Clock) -> Result<Option<Edit>> {
-    let is_own = store.places(signal.key)?.0.iter().any(|place| place.source == SOURCE);
-    if !is_own || !matches!(&signal.details, Details::Task(task) if task.done != done) {
+/// The signal completed or reopened. `None` unless it is a captured to-do in the other state.
+pub fn tick(store: &Store, signal: &Signal, done: bool, clock: &Clock) -> Result<Option<Entry>> {
+    if signal.removed || !matches!(&signal.details, Details::Task(task) if task.done != done) {
         return Ok(None);
     }
-    let old = String::from_utf8_lossy(&store.original(signal.key)?.bytes).into_owned();
-    let line = if done {
-        format!("x {} {old}", clock.today())
-    } else {
-        old.splitn(3, ' ').last().unwrap_or_default().to_owned()
-    };
-    let content = todo_txt::read(&line);
-    Ok(Some(Edit(Draft::editable(
-        store.identity(signal.key)?,
-        Format::TodoTxt,
-        line.into(),
-        content,
-    ))))
+    Ok(Entry::of(store, signal)?.map(|old| {
+        let words = if done {
+            format!("x {} {}", clock.today(), old.words)
+        } else {
+            old.words.splitn(3, ' ').last().unwrap_or_default().to_owned()
+        };
+        Entry { words, ..old }
+    }))
 }
 
 /// Turns `due:tomorrow` and `due:friday` into dates.
@@ -106,9 +164,4 @@ pub fn measurement(name: Name, sample: Sample, replaces: bool, feed: &mut Feed) 
 /// Commits together with the capture before it.
 pub fn receipt(receipt: Receipt, feed: &mut Feed) {
     feed.change(&source(), Change::Receipt(receipt));
-}
-
-fn put(draft: Draft, clock: &Clock, feed: &mut Feed) -> Result<()> {
-    let draft = Draft { found: Some(clock.dated(clock.now)), ..draft };
-    feed.put(&source(), None, draft)
 }

@@ -30,6 +30,8 @@ pub struct Occurrence {
     pub conflict: bool,
     /// False if its calendar shows it as free.
     pub busy: bool,
+    /// It is known from a mail, and is in no calendar.
+    pub unconfirmed: bool,
     #[serde(skip)]
     pub span: Range<Timestamp>,
     #[serde(skip)]
@@ -66,6 +68,7 @@ impl Occurrence {
             all_day,
             conflict: false,
             busy: false,
+            unconfirmed: false,
             span,
             signal: signal.key,
             unanswered_by: Vec::new(),
@@ -143,6 +146,41 @@ pub fn occurrences(
             });
         }
         check_size(&found)?;
+    }
+    for (mail, booking) in crate::bookings::within(store, &range, clock)? {
+        let (Some(span), all_day) =
+            (booking.span(clock), matches!(booking.start, Some(Time::Day(_))))
+        else {
+            continue;
+        };
+        let words = |title: &str| {
+            Vec::from_iter(
+                crate::text::fold(title)
+                    .split(|c: char| !c.is_alphanumeric())
+                    .filter(|word| word.len() > 2)
+                    .map(str::to_owned),
+            )
+        };
+        let is_same = |event: &Occurrence| {
+            let is_alike = event.span.start == span.start
+                && words(&event.title).iter().any(|word| words(&booking.title).contains(word));
+            !event.unconfirmed && (event.uid == booking.reference || is_alike)
+        };
+        if !found.iter().any(is_same) {
+            let occurrence = Occurrence::new(
+                &mail,
+                format!("{} (unconfirmed)", booking.title),
+                all_day,
+                span,
+                clock,
+            );
+            found.push(Occurrence {
+                location: booking.location,
+                busy: !all_day,
+                unconfirmed: true,
+                ..occurrence
+            });
+        }
     }
     found.sort_by(|a, b| (a.place(), &a.uid).cmp(&(b.place(), &b.uid)));
     let mut found = without_copies(store, found)?;

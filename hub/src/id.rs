@@ -9,6 +9,10 @@ use sha2::{Digest as _, Sha256};
 pub struct Digest(pub [u8; 32]);
 
 impl Digest {
+    /// What a signal with this identity is called in a source that gives it no name.
+    pub fn locator(&self) -> String {
+        self.hex()[..20].to_owned()
+    }
     pub fn of(bytes: &[u8]) -> Self {
         Self(Sha256::digest(bytes).into())
     }

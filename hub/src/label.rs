@@ -10,6 +10,11 @@ pub const UNREAD: &str = "\\unread";
 pub const STARRED: &str = "\\starred";
 pub const IMPORTANT: &str = "\\important";
 pub const ANSWERED: &str = "\\answered";
+/// What a note of the owner's is, if it is not a plain one.
+pub const KEPT: &str = "\\kept";
+pub const EXPENSE: &str = "\\expense";
+pub const CHECK_IN: &str = "\\check-in";
+pub const VAULT: &str = "\\vault";
 
 /// The names that providers give these folders, in English, German, French and Spanish.
 const NAMES: [(&str, &str); 8] = [

@@ -2,10 +2,12 @@
 
 pub mod agenda;
 pub mod attention;
+pub mod bookings;
 pub mod briefing;
 pub mod calendar;
 mod clock;
 mod error;
+pub mod expenses;
 pub mod files;
 mod id;
 mod join;
@@ -13,9 +15,11 @@ pub mod label;
 pub mod mail;
 pub mod metric;
 pub mod mirror;
+pub mod notebook;
 pub mod people;
 pub mod quotes;
 pub mod reading;
+pub mod routines;
 mod signal;
 pub mod sql;
 pub mod store;

@@ -32,6 +32,8 @@ pub struct Mail {
     pub is_first_copy: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meeting: Option<Box<Meeting>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub bookings: Vec<crate::bookings::Booking>,
 }
 
 /// The event that a mail invites to, cancels or answers.

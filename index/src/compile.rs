@@ -249,6 +249,15 @@ fn tagged(tag: &str) -> Compiled {
     unscored(TermQuery::new(Key::from_field_text(FIELDS.tag, tag), IndexRecordOption::Basic))
 }
 
+/// Puts the matches with a tag before all others. It costs nothing while nothing has the tag.
+pub fn preferring(query: Compiled, tag: &str, searcher: &Searcher) -> tantivy::Result<Compiled> {
+    if searcher.doc_freq(&Key::from_field_text(FIELDS.tag, tag))? == 0 {
+        return Ok(query);
+    }
+    let preferred = Box::new(tantivy::query::ConstScoreQuery::new(tagged(tag), 10_000.0));
+    Ok(Box::new(BooleanQuery::new(vec![(Occur::Must, query), (Occur::Should, preferred)])))
+}
+
 pub fn without(query: Compiled, tag: &str) -> Compiled {
     Box::new(BooleanQuery::new(vec![(Occur::Must, query), (Occur::MustNot, tagged(tag))]))
 }

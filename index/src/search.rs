@@ -81,6 +81,7 @@ impl Index {
         } else {
             compile::without(anywhere.box_clone(), schema::SET_ASIDE)
         };
+        let query = compile::preferring(query, &schema::label_tag(hub::label::KEPT), &searcher)?;
         let ranks = rank(&searcher, &query, order, clock)?;
         Ok(Matches {
             set_aside: if counted || ranks.is_empty() {

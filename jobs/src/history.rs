@@ -11,6 +11,7 @@ use serde::Serialize;
 /// For each job. Together with the next, it bounds the file.
 const RUNS_KEPT: i64 = 300;
 const LONGEST_LOG: usize = 2000;
+const GONE_FOR: SignedDuration = SignedDuration::from_mins(4);
 const REMIND_AFTER: SignedDuration = SignedDuration::from_hours(6);
 
 pub struct History {
@@ -138,11 +139,11 @@ impl History {
         tell: impl FnOnce(&[Notice]) -> Result<bool>,
     ) -> Result<()> {
         for Problem { name, says, .. } in current {
-            let sql = "INSERT INTO problems (name, says, since) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET says = ?2 WHERE says != ?2";
+            let sql = "INSERT INTO problems (name, says, since, seen) VALUES (?1, ?2, ?3, ?3) ON CONFLICT DO UPDATE SET says = ?2, seen = ?3";
             self.sql.run(sql, params![name, says, now.as_second()])?;
         }
         let known = self.sql.rows(
-            "SELECT name, since, alerted, reminded FROM problems ORDER BY since, name",
+            "SELECT name, since, alerted, reminded, seen FROM problems ORDER BY since, name",
             [],
             |row| {
                 Ok((
@@ -150,11 +151,12 @@ impl History {
                     instant(row.get(1)?)?,
                     row.get::<_, Option<i64>>(2)?.map(instant).transpose()?,
                     row.get::<_, bool>(3)?,
+                    instant(row.get(4)?)?,
                 ))
             },
         )?;
         let (mut notices, mut names) = (Vec::new(), Vec::new());
-        for (name, since, alerted, is_reminded) in known {
+        for (name, since, alerted, is_reminded, seen) in known {
             notices.push(match (current.iter().find(|problem| problem.name == name), alerted) {
                 (Some(problem), None) if now >= since + problem.grace => {
                     Notice::Started(problem.says.clone())
@@ -163,6 +165,8 @@ impl History {
                     Notice::Lasts(problem.says.clone())
                 }
                 (Some(_), _) => continue,
+                // One that comes and goes is still there.
+                (None, Some(_)) if now < seen + GONE_FOR => continue,
                 (None, Some(_)) => Notice::Over(name.clone()),
                 (None, None) => {
                     self.sql.run("DELETE FROM problems WHERE name = ?", [&name])?;

@@ -19,9 +19,20 @@ CREATE TABLE problems (
     name TEXT PRIMARY KEY,
     says TEXT NOT NULL,
     since INTEGER NOT NULL,
+    seen INTEGER NOT NULL,
     alerted INTEGER,
     reminded INTEGER NOT NULL DEFAULT 0
 ) STRICT, WITHOUT ROWID;
 
 -- When a daemon last looked at the clock.
 CREATE TABLE pulse (only INTEGER PRIMARY KEY, at INTEGER NOT NULL) STRICT;
+
+CREATE TABLE work (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    is_active INTEGER NOT NULL,
+    -- By the system's clock.
+    changed INTEGER NOT NULL,
+    -- JSON.
+    work TEXT NOT NULL
+) STRICT;
+CREATE INDEX work_active ON work (number) WHERE is_active;

@@ -45,7 +45,7 @@ pub struct Answer {
 }
 
 impl Passage {
-    fn whole(&self) -> String {
+    pub(crate) fn whole(&self) -> String {
         format!("{}\n{}\n{}", self.about, self.title, self.text)
     }
 }
@@ -73,6 +73,26 @@ fn request(question: &str, passages: &[Passage], today: Date, backend: &Backend)
     Request { system: TASK.into(), prompt: prompt + &end, schema, most_output: MOST_OUTPUT }
 }
 
+/// The passage that `given` names, if its quote is in there.
+pub(crate) fn cite<'a>(given: &Value, passages: &'a [Passage]) -> Option<(&'a Passage, Citation)> {
+    let number: usize =
+        given["passage"].as_str()?.trim().trim_start_matches(['p', 'P']).parse().ok()?;
+    let (passage, quote) = (passages.get(number.checked_sub(1)?)?, given["quote"].as_str()?);
+    let quoted = words(quote).join(" ");
+    let is_true =
+        quoted.len() >= SHORTEST_QUOTE && words(&passage.whole()).join(" ").contains(&quoted);
+    is_true.then(|| {
+        (
+            passage,
+            Citation {
+                id: passage.id,
+                title: passage.title.clone(),
+                quote: hub::text::without_links(quote, 200),
+            },
+        )
+    })
+}
+
 /// The answer, if each quote is in the passage that it names, and the answer's facts are in those passages.
 fn checked(
     answer: &Value,
@@ -81,21 +101,9 @@ fn checked(
 ) -> Option<(String, Vec<Citation>)> {
     let (mut citations, mut support) = (Vec::<Citation>::new(), String::new());
     for citation in answer["citations"].as_array().filter(|_| answer["known"] == true)? {
-        let number: usize =
-            citation["passage"].as_str()?.trim().trim_start_matches(['p', 'P']).parse().ok()?;
-        let (passage, quote) = (passages.get(number.checked_sub(1)?)?, citation["quote"].as_str()?);
-        let quoted = words(quote).join(" ");
-        if quoted.len() < SHORTEST_QUOTE || !words(&passage.whole()).join(" ").contains(&quoted) {
-            return None;
-        }
+        let (passage, citation) = cite(citation, passages)?;
         support += &(passage.whole() + "\n");
-        if citations.iter().all(|cited| cited.id != passage.id) {
-            citations.push(Citation {
-                id: passage.id,
-                title: passage.title.clone(),
-                quote: hub::text::without_links(quote, 200),
-            });
-        }
+        citations.extend(citations.iter().all(|cited| cited.id != passage.id).then_some(citation));
     }
     let said = hub::text::without_links(answer["answer"].as_str()?, 600);
     let is_supported = is_borne_out(&said, &support, question);

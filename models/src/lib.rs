@@ -2,7 +2,10 @@
 
 pub mod ask;
 mod backends;
+pub mod bookings;
 pub mod converse;
+pub mod page;
+pub mod reflect;
 pub mod score;
 mod settings;
 pub mod speech;
@@ -80,6 +83,22 @@ impl Models<'_> {
         });
         self.store.end_call(call, used, answer.is_err())?;
         Ok(answer)
+    }
+
+    /// From the first backend of the job's chain that gives one.
+    fn first_answer(
+        &self,
+        job: Job,
+        mut request: impl FnMut(&Backend) -> Request,
+    ) -> Result<Value> {
+        let mut problems = Vec::new();
+        for (name, backend) in self.settings.chain(job) {
+            match self.call(job, (name, backend), &request(backend))? {
+                Ok(answer) => return Ok(answer),
+                Err(fault) => problems.push(format!("{name}: {fault}")),
+            }
+        }
+        Err(net::fault(format!("no model answered: {}", problems.join("; "))))
     }
 
     /// Checks that a backend answers, and keeps to a schema.

@@ -1,6 +1,7 @@
 //! What reaches outside the process. Each connection dials out, with a deadline and a size cap.
 
 pub mod child;
+pub mod git;
 pub mod http;
 pub mod oauth;
 pub mod secret;

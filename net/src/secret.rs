@@ -11,7 +11,7 @@ use super::{PATIENCE, fault};
 use crate::child;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "lowercase", remote = "Self")]
 pub enum Secret {
     /// In a file of the home that only the owner can read.
     #[default]
@@ -19,6 +19,20 @@ pub enum Secret {
     Env(String),
     /// A shell command whose first line of output is the secret, such as `pass show mail`.
     Command(String),
+}
+
+impl Serialize for Secret {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+/// What stands there by mistake is mostly the secret itself, which no error may repeat.
+impl<'de> Deserialize<'de> for Secret {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let advice = r#"a secret does not go in this file; write "file", { env = "NAME" } or { command = "…" }"#;
+        Self::deserialize(deserializer).map_err(|_| serde::de::Error::custom(advice))
+    }
 }
 
 impl Secret {

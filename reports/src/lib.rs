@@ -5,6 +5,7 @@ mod chart;
 mod health;
 pub mod live;
 mod markdown;
+mod notebook;
 pub mod own;
 mod press;
 mod status;
@@ -12,6 +13,7 @@ mod week;
 
 pub use briefing::{BriefingView, EventView, ItemView, Listed};
 pub use health::health;
+pub use notebook::{notebook, routines};
 pub use press::{Extras, Page, Press, built_in_templates};
 use serde::Serialize;
 use serde_json::Value;

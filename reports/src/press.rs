@@ -20,6 +20,7 @@ const TEMPLATES: &[(&str, &str)] = &templates![
     "style.css" "base.html" "parts.html" "404.html" "sent.html" "capture.html"
     "briefing.html" "week.html" "health.html" "status.html" "archive.html"
     "briefing.md" "week.md" "health.md" "status.md" "archive.md" "capture.md"
+    "notebook.html" "notebook.md" "routines.html" "routines.md"
 ];
 
 pub fn built_in_templates() -> &'static [(&'static str, &'static str)] {

@@ -1,6 +1,7 @@
 //! The loop that starts what is due, and watches. It does no long work itself.
 
 pub mod plan;
+mod reminders;
 pub mod watch;
 
 use std::collections::BTreeMap;
@@ -108,6 +109,7 @@ pub fn is_running(home: &Home) -> Result<bool> {
 impl Daemon {
     pub fn new(context: &Context) -> Result<Self> {
         context.require_home()?;
+        crate::intake::prefer_small_pages();
         let home = context.home.clone().unattended();
         // Whoever asks whether it runs holds the lock for an instant.
         let attempt = |_| {
@@ -164,14 +166,20 @@ impl Daemon {
             }
         });
         let (mut talk, mut complaint) = (Talk::start(&self.shared), String::new());
+        let mut reminders = reminders::Reminders::default();
         let _ = sd_notify::notify(&[NotifyState::Ready]);
         loop {
-            let _ = alive.send(());
+            // Chat that has come to a stop is mended by a restart.
+            if talk.is_answering() {
+                let _ = alive.send(());
+            }
             let context = self.shared.context();
             let started = self.start_due(&context, &[]);
+            let reminder = reminders.post_due(&context, &self.ledger);
             let watched = self.watch(&context).and(talk.follow(&context, &self.ledger));
             drop(context);
             let sleep = started.as_ref().map_or(LONGEST_SLEEP, |sleep| *sleep);
+            let sleep = sleep.min(reminder.ok().flatten().unwrap_or(sleep));
             // A full disk fails every pass in the same words.
             let trouble =
                 started.and(watched).err().map(|error| format!("{error:#}")).unwrap_or_default();
@@ -213,6 +221,7 @@ impl Daemon {
             }
         }
         let context = self.shared.context();
+        reminders::Reminders::default().post_due(&context, &self.ledger)?;
         self.watch(&context)?;
         crate::talk::deliver_now(&context, &self.ledger)?;
         self.ping.take().map(thread::JoinHandle::join);
@@ -272,7 +281,12 @@ impl Daemon {
             if job.name == plan::PAGES {
                 self.rendered = seq;
             }
+            // A capture that a restart cut off from its answer is due again, and must not be made twice.
+            let captures = crate::cli::parse(&job.words).is_ok_and(|(entry, _)| {
+                entry.class == crate::registry::Class::Capture && entry.name != "tool"
+            });
             let errand = Errand {
+                once: captures.then(|| format!("job {} {next}", job.name)),
                 alone: Some(job.name.clone()),
                 ..Errand::new(Caller::Schedule, &job.words, job.deadline, self.shared.fixed_now())
             };
@@ -326,6 +340,7 @@ impl Daemon {
         let (problems, is_failing) =
             watch::problems(context, &self.history, &self.ledger, &plan::jobs(context.config()?))?;
         watch::tell(context, &self.history, &self.ledger, &problems)?;
+        crate::work::reconcile(context, &self.history)?;
         let address = context.home.ping_address();
         if std::mem::take(&mut self.owes_ping) && !is_failing && address.exists() {
             let ping = move || {

@@ -23,11 +23,17 @@ pub const FEEDS: &str = "sync feeds";
 pub struct Hours {
     pub morning: Time,
     pub quiet: [Time; 2],
+    /// From this time on, a routine that is red is nudged about.
+    pub nudge: Time,
 }
 
 impl Default for Hours {
     fn default() -> Self {
-        Self { morning: time(7, 0, 0, 0), quiet: [time(22, 0, 0, 0), time(7, 0, 0, 0)] }
+        Self {
+            morning: time(7, 0, 0, 0),
+            nudge: time(17, 0, 0, 0),
+            quiet: [time(22, 0, 0, 0), time(7, 0, 0, 0)],
+        }
     }
 }
 
@@ -150,8 +156,12 @@ pub fn jobs(config: &Config) -> Vec<Job> {
         (!config.chat.is_empty())
             .then(|| Job::new(ANNOUNCE, &["announce"], "every 5m", 5, Some(2))),
     );
+    // What changed the job of a source or a chat that is gone has nothing left to change.
+    let is_left_over = |name: &str, entry: &Entry| {
+        entry.run.is_none() && (name.starts_with("sync ") || name == ANNOUNCE)
+    };
     for (name, entry) in &config.schedule {
-        if jobs.iter().all(|job| job.name != *name) {
+        if jobs.iter().all(|job| job.name != *name) && !is_left_over(name, entry) {
             jobs.push(Job::new(name, &[], "", 30, None));
         }
         for job in jobs.iter_mut().filter(|job| job.name == *name) {
@@ -166,6 +176,7 @@ pub fn jobs(config: &Config) -> Vec<Job> {
                 Some(Words::List(words)) => job.words.clone_from(words),
                 None => {}
             }
+            job.words = cli::resolve(&job.words, config);
             // A time that the owner chose is kept to.
             if let Some(when) = &entry.when {
                 job.stage = job.stage.filter(|stage| *stage > 0 || when.starts_with("every"));

@@ -153,7 +153,13 @@ pub fn tell(
         super::log(&lines);
         let name = format!("alert {} {}", clock.now, hub::Digest::of(lines.as_bytes()).short());
         ledger
-            .post(&config.services(), &name, &Message::plain(&lines), clock.now, None)
+            .post(
+                &config.services(),
+                &name,
+                &Message::plain(&lines),
+                clock.now,
+                Some(config.daemon.until_quiet(clock)),
+            )
             .map(|()| true)
     })?)
 }

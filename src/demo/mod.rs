@@ -12,6 +12,23 @@ pub const OWNER: &str = "mira@example.org";
 
 pub const PAGE: &str = include_str!("island-trip.md");
 
+/// What she typed, each so many days ago.
+pub const COMMANDS: [(i64, &str); 13] = [
+    (28, "routine add walk five times a week --metric steps --at-least 7000"),
+    (28, "routine add lift once a week --workout strength"),
+    (9, "routine add portfolio by in 20 days"),
+    (8, "keep The bike lock's make is Abus, and its spare key is with Olek"),
+    (6, "spend 42.80 groceries"),
+    (5, "note The harbour signs should use the wider numerals"),
+    (3, "spend 18 books second-hand type specimen"),
+    (3, "routine add sketch daily"),
+    (2, "did sketch"),
+    (1, "did sketch"),
+    (1, "spend 23.15 groceries"),
+    (1, "note Slept better without the phone in the room"),
+    (0, "remind ring the framer next month"),
+];
+
 /// Those in `exports` are imported once, and [`SOURCES`] read the others.
 const FILES: [(&str, &str); 13] = [
     ("exports/mail.mbox", include_str!("mail.mbox")),

@@ -6,7 +6,7 @@ use crate::registry::{self, Caller, Class, Entry, Permit, permit};
 
 /// A phone's screen holds this many hits.
 const HITS: &str = "5";
-const EVERYDAY: &str = "briefing agenda search tasks note todo log status";
+const EVERYDAY: &str = "briefing agenda search tasks note todo remind keep spend did log status";
 
 fn usable() -> impl Iterator<Item = &'static Entry> {
     registry::entries()
@@ -48,6 +48,7 @@ pub fn words(line: &str) -> Vec<String> {
     let is_prose = |entry: &Entry| {
         let command = entry.command();
         entry.class == Class::Capture
+            && entry.name != "spend"
             && command.get_positionals().count() == 1
             && command.get_positionals().all(clap::Arg::is_allow_hyphen_values_set)
     };

@@ -10,27 +10,18 @@ use serde_json::json;
 
 use super::reply::Exchange;
 use super::{command, layout};
-use crate::registry::{self, Caller, Class, Permit, permit};
+use crate::registry::{self, Caller, Class};
 use crate::{cli, tools};
 
 /// What it may ask for, and gets only if the owner taps.
-const PROPOSED: [&str; 3] = ["done", "snooze", "mute"];
+const PROPOSED: [&str; 6] = ["done", "snooze", "mute", "page", "code", "vault send"];
 
 fn commands() -> String {
-    let proposed = registry::entries().into_iter().filter(|entry| PROPOSED.contains(&entry.name));
-    let line = |entry: &registry::Entry| {
-        let command = entry.command();
-        let given = command
-            .get_positionals()
-            .map(|one| format!(" {}", one.get_id().as_str().to_uppercase()));
-        format!(
-            "{}{}: {}\n",
-            entry.name,
-            String::from_iter(given),
-            command.get_about().map(ToString::to_string).unwrap_or_default()
-        )
-    };
-    tools::offered().into_iter().chain(proposed).map(line).collect()
+    tools::described(
+        tools::offered()
+            .into_iter()
+            .chain(registry::entries().into_iter().filter(|entry| PROPOSED.contains(&entry.name))),
+    )
 }
 
 /// The inner error is why no model answered.
@@ -50,19 +41,17 @@ pub fn reply(exchange: &Exchange<'_>, said: &str) -> Result<Result<Message, Stri
     let (mut saved, mut card) = (Vec::new(), None);
     let run = |line: &str| {
         let words = command::words(line.trim_start_matches('/'));
-        let result =
-            cli::parse(&words).and_then(|(entry, _)| match permit(Caller::Model, entry.class) {
-                Permit::AfterTap => Ok(card.insert(layout::card(&words))).map(|_| None),
-                Permit::Yes
-                    if entry.class == Class::Capture
-                        && tools::offered().iter().any(|tool| tool.name == entry.name) =>
-                {
-                    let done = exchange.run(Caller::Model, &words, saved.len())?;
-                    saved.extend(done.error.is_none().then_some(done.message.markdown));
-                    Ok(Some(json!({ "error": done.error })))
-                }
-                _ => tools::call(&words, &exchange.context()).map(Some),
-            });
+        let result = cli::parse(&words).and_then(|(entry, _)| {
+            let saves = entry.class == Class::Capture
+                && tools::offered().iter().any(|tool| tool.name == entry.name);
+            if !saves && !PROPOSED.contains(&entry.name) {
+                return tools::read(&words, &exchange.context()).map(Some);
+            }
+            let done = exchange.run(Caller::Model, &words, saved.len())?;
+            card = done.card.filter(|_| !saves).map(|about| layout::card(&words, &about));
+            saved.extend(done.error.is_none().then_some(done.message.markdown));
+            Ok(card.is_none().then(|| json!({ "error": done.error })))
+        });
         result.unwrap_or_else(|error| {
             Some(json!({ "error": text::shorten(&format!("{error:#}"), 300) }))
         })

@@ -39,7 +39,7 @@ pub fn spelt(words: &[String]) -> String {
 }
 
 /// Asks the owner to approve exactly this.
-pub fn card(words: &[String]) -> Message {
+pub fn card(words: &[String], about: &str) -> Message {
     let spelt = spelt(words);
     if spelt.chars().count() > LONGEST_CARD {
         return Message::plain(
@@ -52,7 +52,7 @@ pub fn card(words: &[String]) -> Message {
         is_approval: true,
     };
     Message {
-        markdown: format!("**Run this?**\n{spelt}"),
+        markdown: format!("**Run this?**\n{spelt}\n\n{}", escape(about)),
         buttons: vec![vec![button("Approve", words), button("Decline", &[])]],
     }
 }

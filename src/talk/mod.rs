@@ -9,10 +9,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use chat::{Failure, Inbound, Ledger, Listener, Message, Service, Transport};
+pub use command::words;
 use reply::Exchange;
 
 use crate::Context;
@@ -71,6 +72,10 @@ struct Switchboard {
     /// The ids of the slow requests that are under way.
     busy: Mutex<HashSet<String>>,
     inbox: Bell,
+    /// When the thread that answers last finished with a message, or found none.
+    answered: Mutex<Instant>,
+    /// To the thread that enters each sent message in the record, which may have to wait for the store.
+    sent: mpsc::Sender<String>,
 }
 
 fn hold<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
@@ -92,11 +97,19 @@ pub fn connect(context: &Context, service: Service) -> Result<Box<dyn Transport>
     Ok(service.connect(settings, settings.token.read(&context.home.chat_token(service))?)?)
 }
 
+/// A message's name starts with what it is. That of a reply starts with its service.
+fn for_record(service: Service, name: &str) -> String {
+    let what = name.split(' ').next().filter(|what| *what != service.name());
+    format!("{} on {}", what.unwrap_or("reply"), service.name())
+}
+
 /// For a run that has no threads to send.
 pub fn deliver_now(context: &Context, ledger: &Ledger) -> Result<()> {
     for service in context.config()?.services() {
         if ledger.unsent(service)? > 0 {
-            ledger.deliver(&*connect(context, service)?, context.clock()?.now, &|_| ())?;
+            ledger.deliver(&*connect(context, service)?, context.clock()?.now, &|name| {
+                drop(context.record("message", &for_record(service, name)))
+            })?;
         }
     }
     Ok(())
@@ -115,11 +128,27 @@ fn spawn(
 
 impl Talk {
     pub fn start(shared: &Arc<Shared>) -> Self {
-        let (inbox, rings) = Bell::new();
+        let ((inbox, rings), (sent, unrecorded), recording) =
+            (Bell::new(), mpsc::channel(), Arc::clone(shared));
+        thread::spawn(move || {
+            while let Ok(first) = unrecorded.recv() {
+                thread::sleep(Duration::from_millis(200));
+                let (context, details) = (
+                    recording.context(),
+                    Vec::from_iter([first].into_iter().chain(unrecorded.try_iter())),
+                );
+                context
+                    .store()
+                    .and_then(|store| Ok(store.record(recording.now(), "message", &details)?))
+                    .unwrap_or_else(|error| log(&format!("the record: {error:#}")));
+            }
+        });
         let board = Arc::new(Switchboard {
             shared: Arc::clone(shared),
             lines: Mutex::default(),
             busy: Mutex::default(),
+            answered: Instant::now().into(),
+            sent,
             inbox,
         });
         let own = Arc::clone(&board);
@@ -130,6 +159,11 @@ impl Talk {
             Ok(())
         });
         Self { board, listeners: BTreeMap::new() }
+    }
+
+    /// It is asked for work every few seconds, and no quick request takes two minutes.
+    pub fn is_answering(&self) -> bool {
+        hold(&self.board.answered).elapsed() < Duration::from_mins(2)
     }
 
     /// Opens and closes lines as the configuration has them, and has each look for work.
@@ -188,11 +222,13 @@ impl Switchboard {
             is_closed: false.into(),
         });
         hold(&self.lines).insert(service, Arc::clone(&line));
-        let own = Arc::clone(&line);
+        let (own, sent) = (Arc::clone(&line), self.sent.clone());
         spawn(&self.shared, move |ledger| {
             while !own.is_stopped() {
                 match ledger
-                    .deliver(&*own.transport, own.now(), &|_| ())
+                    .deliver(&*own.transport, own.now(), &|name| {
+                        drop(sent.send(for_record(service, name)))
+                    })
                     .unwrap_or(Some(Duration::from_secs(15)))
                 {
                     Some(pause) => thread::sleep(pause),
@@ -206,6 +242,7 @@ impl Switchboard {
     }
 
     fn answer_all(self: &Arc<Self>, ledger: &Ledger) -> Result<()> {
+        *hold(&self.answered) = Instant::now();
         // Read first: one that ends after this is no longer unhandled, or is passed over.
         let busy = hold(&self.busy).clone();
         for inbound in ledger.unhandled()?.into_iter().filter(|inbound| !busy.contains(&inbound.id))
@@ -213,6 +250,7 @@ impl Switchboard {
             let Some(line) = hold(&self.lines).get(&inbound.service).cloned() else { continue };
             if !(Exchange { line: &line, ledger, inbound: &inbound }).is_slow() {
                 answer(&line, ledger, &inbound)?;
+                *hold(&self.answered) = Instant::now();
             } else if hold(&self.busy).len() < MOST_AT_ONCE {
                 hold(&self.busy).insert(inbound.id.clone());
                 let board = Arc::clone(self);

@@ -25,7 +25,8 @@ pub struct Exchange<'a> {
 /// Whether a verb may wait for a network, a model or another program.
 fn is_slow(words: &[String]) -> bool {
     cli::parse(words).is_ok_and(|(entry, _)| {
-        entry.name == "ask" || matches!(entry.class, Class::Maintain | Class::Consequential)
+        ["ask", "reflect", "report", "projects", "tool"].contains(&entry.name)
+            || matches!(entry.class, Class::Maintain | Class::Consequential)
     })
 }
 
@@ -40,11 +41,20 @@ impl Exchange<'_> {
             .is_ok_and(|config| !config.models.chain(models::Job::Chat).is_empty())
     }
 
+    fn words_of(&self, line: &str) -> Option<Vec<String>> {
+        let words = command::of_message(line)?;
+        Some(if cli::is_verb(&words[0]) {
+            words
+        } else {
+            self.context().config().map_or(words.clone(), |config| cli::resolve(&words, config))
+        })
+    }
+
     pub fn is_slow(&self) -> bool {
         match &self.inbound.content {
             Content::Text(_) if self.inbound.is_forwarded => false,
             Content::Text(line) => {
-                command::of_message(line).map_or_else(|| self.has_model(), |words| is_slow(&words))
+                self.words_of(line).map_or_else(|| self.has_model(), |words| is_slow(&words))
             }
             Content::Tap(action) => self.ledger.peek(action).is_ok_and(|words| is_slow(&words)),
             Content::Voice(_) | Content::File(..) => true,
@@ -58,7 +68,7 @@ impl Exchange<'_> {
             (Content::Text(words), true) => {
                 Ok(Some(offer_to_keep("Forwarded words are never a command.", words)))
             }
-            (Content::Text(line), false) => match command::of_message(line) {
+            (Content::Text(line), false) => match self.words_of(line) {
                 Some(words) => self.command(Caller::OwnerInChat, &words),
                 None => self.free_text(line),
             },
@@ -84,10 +94,11 @@ impl Exchange<'_> {
             if is_slow || class == Class::Local { SLOW } else { QUICK },
             shared.fixed_now(),
         );
+        errand.chat = Some(self.inbound.service);
         if class == Class::Read && !is_slow {
             return Ok(errand.run(&shared.home));
         }
-        if matches!(class, Class::Capture | Class::Decide) {
+        if matches!(class, Class::Capture | Class::Decide) && !is_slow {
             (errand.once, errand.at) = (
                 Some(format!("{} {step}", self.inbound.id)),
                 Some(self.inbound.at.min(shared.now())),
@@ -103,7 +114,7 @@ impl Exchange<'_> {
             return Ok(Some(command::help(&words[1..])));
         }
         let done = self.run(caller, words, 0)?;
-        Ok(Some(if done.needs_tap { layout::card(words) } else { done.message }))
+        Ok(Some(done.card.map_or(done.message, |about| layout::card(words, &about))))
     }
 
     fn free_text(&self, said: &str) -> Result<Option<Message>> {
@@ -129,10 +140,21 @@ impl Exchange<'_> {
             self.ledger.tap(self.inbound.service, action, &self.inbound.id, self.line.now())?;
         let action =
             action.context("that button has expired, or has been used; send the command again")?;
+        // What has no receipt could happen twice.
+        if let Some(card) =
+            action.card.as_ref().filter(|_| action.is_again && is_slow(&action.words))
+        {
+            let words = format!(
+                "Approved: {}\n\nhub was stopped while it ran\\. /record shows how far it got\\.",
+                layout::spelt(&action.words)
+            );
+            return self.say(card, &Message::new(words)).map(|()| None);
+        }
         let Some(card) = action.card else {
             return self.command(Caller::OwnerInChat, &action.words);
         };
         if action.words.is_empty() {
+            self.context().record("approval", "declined")?;
             return self.say(&card, &Message::plain("Declined. Nothing was run.")).map(|()| None);
         }
         let approved = format!("Approved: {}", layout::spelt(&action.words));
@@ -169,6 +191,7 @@ impl Exchange<'_> {
         };
         let verbs = [
             ("note", "note"),
+            ("remind", "remind"),
             ("todo", "todo"),
             ("to do", "todo"),
             ("to-do", "todo"),
@@ -213,9 +236,14 @@ impl Exchange<'_> {
                 done.log.lines().next().unwrap_or_default()
             )));
         }
+        // A forwarded caption is somebody else's words.
         let note = format!(
             "{}\n\nKept as files/{name}",
-            if caption.trim().is_empty() { name } else { caption }
+            if caption.trim().is_empty() || self.inbound.is_forwarded {
+                "A file from chat"
+            } else {
+                caption
+            }
         );
         self.run(Caller::OwnerInChat, &["note".into(), "--".into(), note], 1)?;
         let why = imported.and_then(|done| done.error).map(|error| {

@@ -17,7 +17,7 @@ use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
 use crate::talk::layout;
 
-/// Post the morning message to your chat if it is due, or else what cannot wait
+/// Post the morning message to your chat if it is due, or else what cannot wait, a booking's heads-up or a routine's nudge
 ///
 /// The daemon runs this, and sends what it posts.
 #[derive(clap::Args)]
@@ -156,6 +156,48 @@ impl Verb for Announce {
                 )?;
                 told.items.extend(briefing.needs_you.iter().take(layout::MOST_ITEMS).map(key));
             }
+        }
+        let heads_up = briefing.agenda.iter().chain(&briefing.upcoming).filter(|one| {
+            one.unconfirmed
+                && (0..24).contains(&clock.now.duration_until(one.span.start).as_hours())
+                && one.span.start > clock.now
+        });
+        for booking in heads_up {
+            let (name, day) = (
+                format!("booking {} {}", booking.id, booking.span.start),
+                clock.local(booking.span.start).date(),
+            );
+            let clash = if booking.conflict {
+                "\nIt overlaps with something in your calendar."
+            } else {
+                ""
+            };
+            let words = format!(
+                "{}, {}: {}\n{}{clash}",
+                text::capitalize(&clock.name_day(day)),
+                booking.hours(day, clock),
+                booking.title,
+                booking.location
+            );
+            if ledger.posted(&name)? == 0 {
+                post(
+                    name,
+                    &Message {
+                        buttons: vec![vec![chat::Button::new(
+                            "Open",
+                            &["show", &booking.id.to_string()],
+                        )]],
+                        ..Message::plain(&words)
+                    },
+                    lasts,
+                )?;
+            }
+        }
+        let nudge = format!("nudge {today}");
+        if clock.local(clock.now).time() >= hours.nudge && ledger.posted(&nudge)? == 0 {
+            let mut red = super::routines::Routines {}.run(context)?;
+            red.routines.retain(|standing| standing.state == hub::routines::State::Red);
+            red.chat(clock).map_or(Ok(()), |message| post(nudge, &message, lasts))?;
         }
         ledger.set_fact(TOLD, told)?;
         Ok(Announced { posted })

@@ -101,7 +101,7 @@ impl Verb for ChatAdd {
         } else {
             settings.token.read(&file)?
         };
-        let bot = service
+        let (id, bot) = service
             .connect(&settings, token.clone())?
             .name()
             .map_err(|failure| anyhow!("it was not added: {failure}"))?;
@@ -109,9 +109,9 @@ impl Verb for ChatAdd {
         let (ledger, known) =
             (Ledger::open(&context.home.chat())?, format!("{} bot", service.name()));
         // A new token for the same bot keeps its owner, and what waits to be sent.
-        if ledger.fact(&known)?.as_ref() != Some(&bot) {
+        if ledger.fact(&known)?.as_ref() != Some(&id) {
             ledger.reset(service)?;
-            ledger.set_fact(&known, &bot)?;
+            ledger.set_fact(&known, &id)?;
         }
         if settings.token == Secret::File {
             secret::save(&file, &token)?;

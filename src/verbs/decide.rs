@@ -59,10 +59,10 @@ pub struct Mute {
 }
 register!(Mute);
 
-/// Take back a done, snooze or mute
+/// Take back a done, snooze or mute, or the writing, amending or striking of a note or to-do
 #[derive(clap::Args)]
 pub struct Undo {
-    /// What it was about [default: whatever you decided last]
+    /// What it was about [default: whatever you did last]
     id: Option<String>,
 }
 register!(Undo);
@@ -81,7 +81,7 @@ pub struct Decided {
     id: Id,
     title: String,
     #[serde(flatten)]
-    decision: Decision,
+    decision: Option<Decision>,
     /// What it means, in a sentence.
     pub effect: String,
     /// Where a task from elsewhere can be ticked off.
@@ -98,7 +98,7 @@ impl Decided {
         Ok(Self {
             id: signal.id,
             title: text::shorten(mail::topic(&signal.title), 100),
-            decision,
+            decision: Some(decision),
             effect,
             url,
         })
@@ -210,6 +210,26 @@ impl Verb for Undo {
             Some(id) => decisions::touching(store, &store.find(id)?)?,
             None => store.latest_decisions(1)?,
         };
+        let edit = store.last_edit(
+            self.id.as_ref().map(|id| store.find(id)).transpose()?.map(|signal| signal.key),
+        )?;
+        if let Some(edit) =
+            edit.filter(|edit| decisions.last().is_none_or(|last| last.key <= edit.after_decision))
+        {
+            let entry = collectors::capture::Entry::of(store, &store.signal(edit.signal)?)?;
+            take_in(context, |_, feed| entry.map_or(Ok(()), |entry| entry.undo(&edit, feed)))?;
+            let (Signal { id, title, .. }, what) = (
+                store.signal(edit.signal)?,
+                if edit.before.is_some() { "it is as it was" } else { "it is struck out" },
+            );
+            return Ok(Decided {
+                id,
+                title,
+                decision: None,
+                effect: format!("{TAKEN_BACK}: {what}"),
+                url: None,
+            });
+        }
         let decision = decisions.pop().ok_or_else(|| {
             anyhow!("there is nothing to undo; `hub decisions` lists what can be")
         })?;
@@ -272,7 +292,11 @@ impl Outcome for Listed {
         let row = |one: &Decided| {
             [
                 dim(one.id),
-                dim(clock.name_instant(one.decision.at)),
+                dim(one
+                    .decision
+                    .as_ref()
+                    .map(|decision| clock.name_instant(decision.at))
+                    .unwrap_or_default()),
                 text::shorten(&one.title, 50),
                 one.effect.clone(),
             ]

@@ -54,6 +54,18 @@ impl Verb for Demo {
             "the demo's files could not be read: {}",
             serde_json::json!([imported, synced])
         );
+        for (days_ago, line) in crate::demo::COMMANDS {
+            let then = Context::new(
+                context.home.clone(),
+                Some(context.clock()?.now - jiff::SignedDuration::from_hours(24 * days_ago)),
+            );
+            crate::cli::call(
+                crate::registry::Caller::CommandLine,
+                &Vec::from_iter(line.split(' ').map(Into::into)),
+                &then,
+            )?;
+        }
+        let context = Context::new(context.home, owners.fixed_now);
         hub::files::create_folder(&context.home.pages())?;
         hub::files::replace(
             &context.home.pages().join("island-trip.md"),

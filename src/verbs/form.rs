@@ -45,7 +45,7 @@ impl Verb for FormInbox {
     const CLASS: Class = Class::Maintain;
     type Output = Inbox;
 
-    fn class(&self) -> Class {
+    fn class(&self, _: &Context) -> Class {
         if self.discard.is_some() { Class::Local } else { Self::CLASS }
     }
 

@@ -47,6 +47,10 @@ impl Verb for Log {
     const CLASS: Class = Class::Capture;
     type Output = Logged;
 
+    fn class(&self, _: &Context) -> Class {
+        if self.replace { Class::Decide } else { Self::CLASS }
+    }
+
     fn run(self, context: &Context) -> Result<Logged> {
         let name = Name::parse(&self.metric)
             .ok_or_else(|| Usage("name the metric with letters or digits".into()))?;

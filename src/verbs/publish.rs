@@ -40,7 +40,7 @@ impl Verb for Publish {
     const CLASS: Class = Class::Maintain;
     type Output = Published;
 
-    fn class(&self) -> Class {
+    fn class(&self, _: &Context) -> Class {
         if self.force { Class::Local } else { Self::CLASS }
     }
 
@@ -90,7 +90,11 @@ impl Publish {
             cloudflare::Outcome::Unchanged => {}
             cloudflare::Outcome::Deferred => published.deferred = true,
             cloudflare::Outcome::Deployed(files) => {
-                (published.deployed, published.uploaded) = (true, files.len())
+                (published.deployed, published.uploaded) = (true, files.len());
+                context.record(
+                    "publish",
+                    &format!("deployed, with {} uploaded", text::count(files.len(), "file")),
+                )?;
             }
         }
         Ok(published)

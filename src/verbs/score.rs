@@ -1,5 +1,5 @@
 use anyhow::Result;
-use hub::attention::cards::Card;
+use hub::attention::cards::{self, Card};
 use hub::attention::{Attention, Settings};
 use hub::store::Store;
 use hub::{Clock, reading, text};
@@ -39,6 +39,14 @@ fn cards(store: &Store, clock: &Clock, settings: &Settings) -> Result<Vec<Card>>
     Ok(threads.chain(articles).flatten().collect())
 }
 
+fn booking_cards(models: &Models<'_>, settings: &Settings) -> Result<Vec<cards::BookingCard>> {
+    const MOST_IN_RUN: usize = 5;
+    Ok(cards::of_bookings(models.store, models.clock, settings)?
+        .into_iter()
+        .take(MOST_IN_RUN)
+        .collect())
+}
+
 pub fn score(
     models: &Models<'_>,
     store: &Store,
@@ -63,10 +71,22 @@ impl Verb for Score {
         let (models, settings) = (context.models()?, context.attention()?);
         if !self.dry_run {
             let _alone = hub::files::Lock::wait(&context.home.lock("score"))?;
-            return Ok(Scored {
-                scoring: score(&models, models.store, models.clock, &settings)?,
-                requests: None,
-            });
+            let mut scoring = score(&models, models.store, models.clock, &settings)?;
+            // A model that has just failed is not asked for more.
+            for card in booking_cards(&models, &settings)?
+                .iter()
+                .filter(|_| scoring.problems.is_empty())
+                .collect::<Vec<_>>()
+            {
+                match models::bookings::read(&models, card) {
+                    Ok(found) => models.store.keep_bookings(card.signal, &found)?,
+                    Err(error) => {
+                        scoring.problems.push(error.to_string());
+                        break;
+                    }
+                }
+            }
+            return Ok(Scored { scoring, requests: None });
         }
         let named = require_model(&models, Job::Score)?;
         let cards = cards(models.store, models.clock, &settings)?;
@@ -75,7 +95,10 @@ impl Verb for Score {
         let batches = score::batches(models.store, &cards, named, &settings.profile)?;
         let requests =
             batches.iter().map(|batch| score::request(batch, &settings.profile).wire(named.1));
-        Ok(Scored { scoring, requests: Some(requests.collect()) })
+        let bookings = booking_cards(&models, &settings)?
+            .into_iter()
+            .map(|card| models::bookings::request(&card).wire(named.1));
+        Ok(Scored { scoring, requests: Some(requests.chain(bookings).collect()) })
     }
 }
 

@@ -106,7 +106,7 @@ impl Verb for Show {
     const CLASS: Class = Class::Read;
     type Output = Shown;
 
-    fn class(&self) -> Class {
+    fn class(&self, _: &Context) -> Class {
         if self.raw || self.save.is_some() { Class::Local } else { Self::CLASS }
     }
 

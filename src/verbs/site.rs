@@ -163,6 +163,7 @@ impl Verb for SiteRemove {
             inbox::drain(context, &cloudflare)?;
         }
         cloudflare.remove_rest()?;
+        context.record("erasure", "the site")?;
         Config::edit(home, |document| {
             document.remove("site");
             Ok(())
@@ -201,10 +202,7 @@ impl Verb for FormToken {
     type Output = Credential;
 
     fn run(self, context: &Context) -> Result<Credential> {
-        let (settings, forms) = (
-            context.site_settings()?,
-            forms::all(&context.config()?.forms).map_err(anyhow::Error::msg)?,
-        );
+        let (settings, forms) = (context.site_settings()?, context.config()?.forms()?);
         let form = forms.iter().find(|form| form.name == self.form).ok_or_else(|| {
             anyhow!("there is no form called {}; `hub report capture` lists them", self.form)
         })?;

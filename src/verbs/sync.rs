@@ -19,7 +19,7 @@ use crate::screen::{Screen, alarm};
 pub struct Sync {
     /// The sources to read [default: all]
     #[arg(value_name = "NAME")]
-    names: Vec<String>,
+    pub names: Vec<String>,
 }
 register!(Sync);
 

@@ -104,6 +104,7 @@ impl Verb for Verify {
                     [
                         Check::new("store", RESTORE, structure(path)),
                         Check::new("originals", RESTORE, originals(path)),
+                        Check::new("record", RESTORE, record(path)),
                     ]
                 });
                 let derived = checks[0].ok.then(|| settled(context, store)).transpose()?;
@@ -112,6 +113,28 @@ impl Verb for Verify {
                 anyhow::Ok(())
             })?,
             Err(error) => checks.push(Check::new("store", RESTORE, Err(error))),
+        }
+        if context.home.vault().exists() {
+            checks.push(Check::new("vault", "put it back from a backup", vault(context)));
+        }
+        for (name, tool) in context.config().iter().flat_map(|config| &config.tools) {
+            let test = |arguments: &Vec<String>| {
+                tool.run(arguments).map(|result| {
+                    (
+                        "its self-test passed".into(),
+                        Vec::from_iter(
+                            (result["ok"] == false).then(|| "its self-test failed".into()),
+                        ),
+                    )
+                })
+            };
+            checks.extend(tool.self_test.as_ref().map(|arguments| {
+                Check::new(
+                    &format!("tool {name}"),
+                    &format!("mend it, or [tools.{name}]"),
+                    test(arguments),
+                )
+            }));
         }
         if self.remote {
             for (name, settings) in context.sources(&[])? {
@@ -147,6 +170,23 @@ fn structure(path: &std::path::Path) -> Findings {
 
 fn originals(path: &std::path::Path) -> Findings {
     Ok(("every original has its SHA-256".into(), Store::open(path)?.check_contents()?))
+}
+
+fn record(path: &std::path::Path) -> Findings {
+    let (entries, faults) = Store::open(path)?.check_record()?;
+    Ok((format!("its chain of {entries} is unbroken"), faults))
+}
+
+fn vault(context: &Context) -> Findings {
+    let (vault, items) = (
+        vault::Vault { folder: context.home.vault(), keys: Default::default() },
+        super::vault::files(context)?,
+    );
+    let missing = items
+        .iter()
+        .filter(|(name, _)| vault.file(name).is_none())
+        .map(|(name, _)| format!("vault/{name}.age is missing"));
+    Ok((format!("{} there", count(items.len(), "item")), missing.collect()))
 }
 
 /// Checks mirror and index at a moment when no other process is changing them.

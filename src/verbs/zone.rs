@@ -47,7 +47,7 @@ impl Verb for Zone {
     const CLASS: Class = Class::Decide;
     type Output = Whereabouts;
 
-    fn class(&self) -> Class {
+    fn class(&self, _: &Context) -> Class {
         if self.zone.is_none() { Class::Read } else { Self::CLASS }
     }
 

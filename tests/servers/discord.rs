@@ -166,7 +166,7 @@ fn rest(state: &mut State, request: &Request, gateway: u16) -> Vec<u8> {
         "only the owner's chat is used",
     );
     let answer = match (request.method.as_str(), &path[..]) {
-        ("GET", ["users", "@me"]) => json!({ "username": "hub" }),
+        ("GET", ["users", "@me"]) => json!({ "id": "7", "username": "hub" }),
         ("GET", ["gateway", "bot"]) => {
             json!({ "url": format!("ws://127.0.0.1:{gateway}"), "session_start_limit": { "remaining": 1000 } })
         }

@@ -100,7 +100,7 @@ pub fn start() -> Bot {
             return reply;
         }
         let result = match method {
-            "getMe" => json!({ "username": "hub_bot" }),
+            "getMe" => json!({ "id": 4711, "username": "hub_bot" }),
             "setMyCommands" => {
                 let is_name = |one: &Value| {
                     one["command"]

@@ -114,7 +114,8 @@ pub fn connect(discord: &Discord, ledger: Ledger) -> Result<Events, Failure> {
         .build();
     let task = discord.web.runtime.spawn(async move {
         let (mut shard, mut closed, mut closings) = (Shard::with_config(ShardId::ONE, config), Instant::now(), 0);
-        while let Some(message) = shard.next().await {
+        // Even an idle line answers heartbeats. One that never says hello would be waited on for ever.
+ while let Ok(Some(message)) = tokio::time::timeout(Duration::from_secs(300), shard.next()).await {
             match message {
                 Ok(Message::Text(frame)) => {
                     let mut frame: Value = serde_json::from_str(&frame).unwrap_or_default();

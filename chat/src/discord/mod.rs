@@ -273,8 +273,9 @@ impl Transport for Discord {
         Service::Discord
     }
 
-    fn name(&self) -> Result<String, Failure> {
-        Ok(text(&self.get("/users/@me")?["username"]).into())
+    fn name(&self) -> Result<(String, String), Failure> {
+        let bot = self.get("/users/@me")?;
+        Ok((text(&bot["id"]).into(), text(&bot["username"]).into()))
     }
 
     fn send(
@@ -282,15 +283,16 @@ impl Transport for Discord {
         chat: &str,
         part: &Part,
         nonce: &str,
-        tried_since: Option<Timestamp>,
+        tried_since: Option<(Timestamp, &[String])>,
     ) -> Result<String, Failure> {
         let path = format!("/channels/{chat}/messages");
         // Discord remembers a nonce for minutes only.
-        if let Some(since) = tried_since {
+        if let Some((since, others)) = tried_since {
             let is_same = |message: &&Value| {
                 message["author"]["bot"] == true
                     && text(&message["content"]) == part.text
                     && made_at(message) >= since
+                    && !others.iter().any(|id| message["id"] == *id)
             };
             if let Some(sent) = self
                 .get(&format!("{path}?limit=10"))?

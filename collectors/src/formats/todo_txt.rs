@@ -40,8 +40,12 @@ pub fn read(line: &str) -> Content {
     let mut title = Vec::new();
     for word in words {
         let (key, value) = word.split_once(':').unwrap_or_default();
-        if let Some(due) = day(value).filter(|_| key.eq_ignore_ascii_case("due")) {
-            task.due = Some(Time::Day(due));
+        if let Some(due) = key
+            .eq_ignore_ascii_case("due")
+            .then(|| day(value).map(Time::Day).or(super::iso_time(value)))
+            .flatten()
+        {
+            task.due = Some(due);
         } else if let Some(priority) = priority(&format!("({value})")).filter(|_| key == "pri") {
             task.priority = Some(priority);
         } else {

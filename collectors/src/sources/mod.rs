@@ -4,6 +4,7 @@ pub(crate) mod command;
 mod dav;
 mod drop_folder;
 mod feed;
+mod git;
 mod ics;
 mod imap;
 mod jmap;

@@ -6,9 +6,10 @@ use jiff::civil::Date;
 use serde_json::{Value, json};
 
 use super::Settings;
-use super::desk::{Letter, Thread};
-use crate::store::Places;
-use crate::{Article, Digest, Signal, label, text};
+use super::desk::{Desk, Letter, Thread};
+use super::wording::Cue;
+use crate::store::{Places, Store};
+use crate::{Article, Clock, Digest, Result, Signal, label, text};
 
 const LONGEST_TEXT: usize = 900;
 const LONGEST_EARLIER: usize = 240;
@@ -95,4 +96,40 @@ impl Card {
         let content = json!({ "feed": text::shorten(&article.feed, 80), "title": text::without_links(&signal.title, 160), "text": text::without_links(start, 300) });
         Self::new(Sort::Article, written, content)
     }
+}
+
+/// A recent mail that may hold a booking, and has no markup that says so.
+pub struct BookingCard {
+    pub signal: crate::Key,
+    pub written: Date,
+    pub text: String,
+    /// The days that it names.
+    pub days: Vec<Date>,
+}
+
+/// Those that no model has read yet.
+pub fn of_bookings(store: &Store, clock: &Clock, settings: &Settings) -> Result<Vec<BookingCard>> {
+    let (desk, mut cards) = (Desk::lay(store, clock, &settings.addresses, None)?, Vec::new());
+    for letter in desk.letters().filter(|letter| {
+        letter.closed.is_none() && !letter.own && !letter.is_personal() && !letter.is_doubtful()
+    }) {
+        let is_likely = letter.text.with(Cue::Booking).is_some()
+            && letter.text.count(Cue::Promotion) < 2
+            && letter.last_day() >= Some(clock.today());
+        if is_likely
+            && letter.mail.meeting.is_none()
+            && !settings.excludes(&letter.places)
+            && !store.is_searched_for_bookings(letter.signal.key)?
+        {
+            let text =
+                text::without_links(&format!("{}: {}", letter.signal.title, letter.typed), 2500);
+            cards.push(BookingCard {
+                signal: letter.signal.key,
+                written: letter.day,
+                text,
+                days: letter.text.days().map(|named| named.day).collect(),
+            });
+        }
+    }
+    Ok(cards)
 }

@@ -206,7 +206,10 @@ pub(super) fn apply_to_occurrence(
     case: &mut Case,
 ) -> Result<()> {
     for decision in store.decisions_on(signal)? {
-        if decision.action != Action::Done || decision.subject == occurrence {
+        if decision.action != Action::Done
+            || decision.subject == occurrence
+            || decision.subject.contains('@')
+        {
             apply(&decision, clock, case);
         }
     }

@@ -19,6 +19,7 @@ use desk::Desk;
 pub use finding::{Evidence, Reason, THRESHOLD};
 pub use item::{Case, Item, Scored, Standing};
 use jiff::{SignedDuration, ToSpan};
+pub(crate) use rules::firm;
 
 use crate::agenda::{self, Occurrence};
 use crate::store::Store;

@@ -4,9 +4,12 @@ CREATE TABLE state (
     -- Random, so that a mirror or index made from another store is recognised.
     lineage TEXT NOT NULL,
     -- The number of the latest change.
-    seq INTEGER NOT NULL
+    seq INTEGER NOT NULL,
+    -- The number and the hash of the record's last entry.
+    record_length INTEGER NOT NULL,
+    record_head TEXT NOT NULL
 ) STRICT;
-INSERT INTO state VALUES (lower(hex(randomblob(8))), 0);
+INSERT INTO state VALUES (lower(hex(randomblob(8))), 0, 0, '');
 
 CREATE TABLE sources (
     key INTEGER PRIMARY KEY,
@@ -156,7 +159,7 @@ CREATE TABLE correspondence (
 CREATE TABLE own_addresses (address TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
 
 CREATE TABLE decisions (
-    key INTEGER PRIMARY KEY,
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
     at INTEGER NOT NULL,
     -- done, snooze or mute.
     action TEXT NOT NULL,
@@ -230,3 +233,32 @@ CREATE TABLE submissions (
 ) STRICT;
 CREATE INDEX submissions_by_digest ON submissions (digest, received);
 CREATE INDEX submissions_set_aside ON submissions (received) WHERE error IS NOT NULL;
+
+-- The latest changes to what the owner has captured, for `undo`.
+CREATE TABLE edits (
+    key INTEGER PRIMARY KEY,
+    signal INTEGER NOT NULL,
+    -- Its original before the change. Null if the change made it.
+    before BLOB,
+    after_decision INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE bookings (
+    signal INTEGER PRIMARY KEY,
+    last_day INTEGER,
+    -- A JSON list. It is empty where a model has found none.
+    bookings TEXT NOT NULL
+) STRICT;
+
+-- A hash is the SHA-256 of the previous hash and the other columns, each after its length.
+CREATE TABLE record (
+    number INTEGER PRIMARY KEY,
+    at INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    hash TEXT NOT NULL
+) STRICT;
+
+-- What verbs have declared to cost.
+CREATE TABLE charges (day INTEGER NOT NULL, verb TEXT NOT NULL, dollars REAL NOT NULL) STRICT;
+CREATE INDEX charges_by_day ON charges (day);

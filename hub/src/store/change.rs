@@ -65,6 +65,10 @@ pub enum Change {
     Cursor(Option<String>),
     /// The form that the changes of this batch are the effect of.
     Receipt(super::Receipt),
+    /// The change before this can be undone: the captured signal's identity, and its original before that, if it had one.
+    Undoable(crate::Digest, Option<Vec<u8>>),
+    /// The key of the edit that the change before this has undone.
+    Undone(Key),
     Succeeded,
     Failed(String),
 }

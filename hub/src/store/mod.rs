@@ -1,6 +1,8 @@
 //! The SQLite store: the one truth, from which mirror, index and site are derived.
 
 mod attachments;
+mod bookings;
+mod captures;
 mod change;
 mod check;
 mod day_value;
@@ -12,6 +14,7 @@ mod packed;
 mod places;
 mod put;
 mod readings;
+mod record;
 mod reports;
 mod samples;
 mod signals;
@@ -26,6 +29,7 @@ mod writer;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use captures::Edit;
 pub use change::{Change, Sighting, Source, Tally};
 pub use decisions::{Action, Decision, Scope};
 pub use documents::{Document, Holds};
@@ -33,6 +37,7 @@ pub use metrics::Metric;
 pub use model_calls::{Opinion, Spending, Usage};
 pub use packed::Packed;
 pub use places::{Place, Places};
+pub use record::Entry as RecordEntry;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, Params, Row, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};

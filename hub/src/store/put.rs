@@ -17,7 +17,7 @@ struct Known {
 impl Writer<'_> {
     pub fn put(&mut self, source: Origin<'_>, sighting: Sighting) -> Result<()> {
         let Sighting { locator, labels, mut signal } = sighting;
-        let locator = locator.unwrap_or_else(|| signal.identity.hex()[..20].to_owned());
+        let locator = locator.unwrap_or_else(|| signal.identity.locator());
         self.learn_address(&signal.details, &labels)?;
         let labels = join_labels(&labels);
         let place = self.store.place(source.key, &locator)?;
@@ -147,7 +147,17 @@ impl Writer<'_> {
         self.store.set_attached(key, &signal.attached)?;
         self.record_links(&links, key)?;
         self.watch(source, key, signal)?;
+        self.note_bookings(key, signal)?;
         Ok(key)
+    }
+
+    fn note_bookings(&self, key: Key, signal: &Packed) -> Result<()> {
+        match &signal.details {
+            Details::Mail(mail) if !mail.bookings.is_empty() => {
+                self.store.enter_bookings(key, &mail.bookings)
+            }
+            _ => Ok(()),
+        }
     }
 
     fn update(&mut self, key: Key, signal: &Packed) -> Result<()> {
@@ -188,6 +198,7 @@ impl Writer<'_> {
             "UPDATE contents SET body = ?1 WHERE signal = ?2 AND body != ?1",
             params![signal.body, key],
         )?;
+        self.note_bookings(key, signal)?;
         let links = self.thread_links(signal)?;
         self.join_threads(&links, Some(document))?;
         self.record_links(&links, key)

@@ -53,7 +53,12 @@ impl Store {
                 .filter(|state| state.standing)
                 .and_then(|state| state.last_success);
             for change in changes {
+                let capture = (source.name == crate::notebook::SOURCE)
+                    .then(|| writer.described(key, &change))
+                    .transpose()?
+                    .flatten();
                 writer.apply(Origin { key, name: &source.name, last_sync }, change)?;
+                capture.map_or(Ok(()), |detail| self.enter(now, "capture", &detail))?;
             }
         }
         writer.close_documents()?;
@@ -74,6 +79,29 @@ impl Writer<'_> {
     pub fn next_seq(&mut self) -> Seq {
         self.seq += 1;
         self.seq
+    }
+
+    /// What the record says of a change of the owner's.
+    fn described(&self, source: Key, change: &Change) -> Result<Option<String>> {
+        Ok(match change {
+            Change::Put(sighting) => {
+                let (identity, kind) =
+                    (&sighting.signal.identity, sighting.signal.details.kind().name());
+                Some(format!(
+                    "{} {kind} {}",
+                    if self.store.key_at(source, identity)?.is_some() { "changed" } else { "new" },
+                    crate::Id::of(identity)
+                ))
+            }
+            Change::Remove { locator } => self
+                .store
+                .place(source, locator)?
+                .map(|place| self.store.signal(place.signal))
+                .transpose()?
+                .map(|signal| format!("struck {}", signal.id)),
+            Change::AddSample(..) | Change::ReplaceSamples(..) => Some("measurement".into()),
+            _ => None,
+        })
     }
 
     fn apply(&mut self, source: Origin<'_>, change: Change) -> Result<()> {
@@ -105,6 +133,13 @@ impl Writer<'_> {
             Change::Cursor(cursor) => {
                 let sql = "INSERT OR REPLACE INTO cursors VALUES (?, ?)";
                 self.store.run(sql, params![source.key, cursor]).map(drop)
+            }
+            Change::Undoable(identity, before) => self
+                .store
+                .key_at(source.key, &identity)?
+                .map_or(Ok(()), |key| self.store.enter_edit(key, before)),
+            Change::Undone(edit) => {
+                self.store.run("DELETE FROM edits WHERE key = ?", [edit]).map(drop)
             }
             Change::Receipt(receipt) => self.store.enter_receipt(&receipt),
             Change::Succeeded => set("last_success = ?, error = NULL", &self.now.as_second()),

@@ -1,6 +1,7 @@
 //! One MIME message.
 
 mod body;
+mod bookings;
 mod date;
 pub mod files;
 mod flags;
@@ -116,6 +117,7 @@ fn from_message(message: &Message<'_>) -> Read {
         suspect: origin::is_suspect(message),
         is_first_copy: !origin::has_travelled(message),
         meeting: origin::meeting(message).map(Box::new),
+        bookings: bookings::of(message),
     };
     let content = Content {
         title,

@@ -132,3 +132,10 @@ pub fn meeting(message: &Message<'_>) -> Option<Meeting> {
     let entry = series.entries.into_iter().next()?;
     Some(Meeting { uid: series.uid, repeats: !entry.rules.is_empty(), start: entry.start })
 }
+
+/// An attached calendar that invites to nothing, as airlines and restaurants send.
+pub fn published_calendar<'a>(message: &'a Message<'_>) -> Option<&'a [u8]> {
+    calendar(message)
+        .filter(|part| method(part).is_none_or(|method| method == "PUBLISH"))
+        .map(MessagePart::contents)
+}
