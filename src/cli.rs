@@ -32,14 +32,14 @@ fn command_of(entries: Vec<&Entry>) -> Command {
         .long("format")
         .value_name("FORMAT")
         .global(true)
-        .value_parser(["text", "json"]);
+        .value_parser(["text", "json", "junit"]);
     let mut root = Command::new("hub")
         .version(env!("CARGO_PKG_VERSION"))
         .about("Your mail, calendar, tasks and health: mirrored, searchable, and reduced to what needs you")
         .after_help(EXAMPLES)
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .arg(format.help("Print text for people, or one JSON object").default_value("text").display_order(100));
+        .arg(format.help("Print text for people, one JSON object, or for verify and doctor JUnit XML").default_value("text").display_order(100));
     for entry in entries {
         root = match entry.name.split_once(' ') {
             None => root.subcommand(entry.command()),
@@ -47,7 +47,10 @@ fn command_of(entries: Vec<&Entry>) -> Command {
                 root.mut_subcommand(group, |group| group.subcommand(entry.command()))
             }
             Some((group, _)) => {
-                let about = format!("Set up and look after {group}s");
+                let members = crate::registry::entries()
+                    .into_iter()
+                    .filter_map(|other| other.name.strip_prefix(group)?.strip_prefix(' '));
+                let about = format!("One of: {}", hub::text::listed(members, ", "));
                 root.subcommand(
                     Command::new(group)
                         .about(about)
@@ -116,10 +119,17 @@ pub fn main() -> ExitCode {
 fn run(matches: &ArgMatches, json: bool) -> Result<bool> {
     let (entry, arguments) =
         chosen(matches).ok_or_else(|| Usage("name a verb; `hub --help` lists them".into()))?;
+    let is_junit = matches.get_one::<String>("format").is_some_and(|format| format == "junit");
+    anyhow::ensure!(
+        !is_junit || ["verify", "doctor"].contains(&entry.name),
+        Usage("only verify and doctor give JUnit XML".into())
+    );
     let mut context = Context::from_environment()?;
     context.has_pipe = !json && !io::stdout().is_terminal();
     let answer = entry.call(Caller::CommandLine, arguments, &context)?;
-    if json {
+    if let Some(xml) = is_junit.then(|| answer.junit()).flatten() {
+        print(xml.as_bytes())?;
+    } else if json {
         print(format!("{}\n", answer.json()?).as_bytes())?;
     } else {
         let clock =

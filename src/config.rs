@@ -48,6 +48,7 @@ pub struct Config {
     pub projects: BTreeMap<String, jobs::Project>,
     pub agent: jobs::Agent,
     pub tools: BTreeMap<String, crate::verbs::tool::OwnTool>,
+    pub backup: Option<crate::verbs::backup::Settings>,
     pub limits: crate::registry::Limits,
     /// What is wrong with the file, if this is the last good one in its place.
     #[serde(skip)]

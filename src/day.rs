@@ -21,7 +21,7 @@ impl FromStr for Day {
             .position(|word| word.eq_ignore_ascii_case(text));
         let day = relative
             .map(|at| Self::FromToday(at as i64 - 1))
-            .or_else(|| collectors::formats::todo_txt::day(text).map(Self::Date));
+            .or_else(|| hub::when::day(text).map(Self::Date));
         day.ok_or("write a day like 2025-03-14, or today, tomorrow or yesterday")
     }
 }

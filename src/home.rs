@@ -67,6 +67,21 @@ impl Home {
         self.folder.join("work").join(job.to_string())
     }
 
+    /// Tells this home from the owner's others, in names outside it.
+    pub fn tag(&self) -> String {
+        hub::Digest::of(self.folder.as_os_str().as_encoded_bytes()).hex()[..6].to_owned()
+    }
+
+    /// For a backup on its way out or in.
+    pub fn scratch(&self) -> PathBuf {
+        self.folder.join("scratch")
+    }
+
+    /// It is there for as long as traces of something erased may be.
+    pub fn unfinished_erasure(&self) -> PathBuf {
+        self.folder.join("erasing")
+    }
+
     pub fn profile(&self) -> PathBuf {
         self.folder.join("profile.md")
     }
@@ -147,12 +162,19 @@ impl Home {
         Ok(())
     }
 
-    /// Whether other users may look into the folder.
-    pub fn is_exposed(&self) -> Result<bool> {
-        let permissions = std::fs::metadata(&self.folder)?.permissions();
-        #[cfg(unix)]
-        return Ok(std::os::unix::fs::PermissionsExt::mode(&permissions) & 0o077 != 0);
-        #[cfg(not(unix))]
-        Ok(false)
+    /// The home, and the secrets in it, if other users may open them.
+    pub fn exposed(&self) -> Result<Vec<PathBuf>> {
+        let secrets = [self.secret(""), self.model_keys()]
+            .into_iter()
+            .flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
+        let mut exposed = Vec::new();
+        for path in [self.folder.clone()].into_iter().chain(secrets.map(|entry| entry.path())) {
+            exposed.extend(
+                (std::os::unix::fs::PermissionsExt::mode(&path.metadata()?.permissions()) & 0o077
+                    != 0)
+                    .then_some(path),
+            );
+        }
+        Ok(exposed)
     }
 }

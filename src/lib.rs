@@ -1,5 +1,6 @@
 //! The `hub` program: one registry of verbs, and the wiring between the crates that do the work.
 
+mod checks;
 pub mod cli;
 mod config;
 mod context;
@@ -13,7 +14,7 @@ mod host;
 mod inbox;
 mod intake;
 mod mcp;
-mod moment;
+
 mod pages;
 mod period;
 mod prompt;
@@ -23,6 +24,7 @@ mod secrets;
 mod subscribe;
 mod talk;
 mod tools;
+mod tour;
 mod verbs;
 mod work;
 

@@ -11,7 +11,7 @@ use reports::{BriefingView, Content, Extras, Press, Report};
 use serde_json::json;
 use site::{File, Site};
 
-use crate::registry::{Caller, Verb};
+use crate::registry::{Caller, Class, Verb};
 use crate::verbs::briefing::Brief;
 use crate::verbs::costs::Costs;
 use crate::{Context, cli};
@@ -118,16 +118,40 @@ fn unlisted() -> [Report; 2] {
     })
 }
 
-fn query(context: &Context, line: &str) -> Result<serde_json::Value> {
-    let words: Vec<String> =
-        line.split_whitespace().skip_while(|word| *word == "hub").map(str::to_owned).collect();
-    let words = cli::resolve(&words, context.config()?);
-    // They would call a model at every sync, or run this query again.
-    anyhow::ensure!(
-        !["ask", "reflect", "report"].contains(&cli::parse(&words)?.0.name),
-        "it cannot be a saved query"
+fn words_of_query(context: &Context, line: &str) -> Result<Vec<String>> {
+    let words = cli::resolve(
+        &Vec::from_iter(
+            line.split_whitespace().skip_while(|word| *word == "hub").map(str::to_owned),
+        ),
+        context.config()?,
     );
-    cli::call(Caller::Report, &words, context)?.json()
+    let entry = cli::parse(&words)?.0;
+    // They would call a model at every sync, or run this query again.
+    let is_allowed = !["ask", "reflect", "report"].contains(&entry.name)
+        && (entry.class == Class::Read || entry.name == "tool");
+    anyhow::ensure!(is_allowed, "`{}` cannot be run from here, as a saved query", entry.name);
+    Ok(words)
+}
+
+fn query(context: &Context, line: &str) -> Result<serde_json::Value> {
+    cli::call(Caller::Report, &words_of_query(context, line)?, context)?.json()
+}
+
+/// What is wrong with the owner's pages, as far as that shows without running their queries.
+pub fn mistakes(context: &Context) -> Result<Vec<String>> {
+    let mut problems = Vec::new();
+    let press = Press::new(
+        &BTreeMap::new(),
+        &Extras::default(),
+        &context.clock_in(jiff::tz::TimeZone::UTC),
+    )?;
+    for (path, written) in files_in(&context.home.pages(), &[".md", ".markdown"], &mut problems)? {
+        let checked = reports::own::check(&written, &press, |line| {
+            words_of_query(context, line).map(drop).map_err(|error| format!("{error:#}"))
+        });
+        problems.extend(checked.err().map(|error| format!("{}: {error}", path.display())));
+    }
+    Ok(problems)
 }
 
 impl Pages {

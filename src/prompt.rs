@@ -14,6 +14,16 @@ pub fn ask(question: &str) -> Option<String> {
     Some(read_line().ok()?.trim().to_owned()).filter(|answer| !answer.is_empty())
 }
 
+pub fn is_at_terminal() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// No, unless somebody is there and says yes.
+pub fn confirm(question: &str) -> bool {
+    ask(&format!("{question} [y/N]"))
+        .is_some_and(|answer| ["y", "yes"].contains(&answer.to_lowercase().as_str()))
+}
+
 /// Typed without echo or, with no terminal, read from stdin.
 pub fn ask_secret(question: &str) -> io::Result<String> {
     if !io::stdin().is_terminal() {

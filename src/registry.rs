@@ -128,6 +128,10 @@ pub(crate) trait Outcome: Serialize {
         None
     }
 
+    fn junit(&self) -> Option<String> {
+        None
+    }
+
     /// False if the verb failed in part, or a check found a fault.
     fn succeeded(&self) -> bool {
         true
@@ -262,6 +266,10 @@ impl Answer {
         message
     }
 
+    pub(crate) fn junit(&self) -> Option<String> {
+        self.outcome.junit()
+    }
+
     pub fn succeeded(&self) -> bool {
         self.outcome.succeeded()
     }
@@ -276,6 +284,7 @@ trait AnyOutcome {
     fn json(&self) -> serde_json::Result<Value>;
     fn show(&self, screen: &mut Screen<'_>);
     fn chat(&self, clock: &Clock) -> Option<Message>;
+    fn junit(&self) -> Option<String>;
     fn succeeded(&self) -> bool;
     fn carry_on(self: Box<Self>) -> Result<()>;
 }
@@ -291,6 +300,10 @@ impl<T: Outcome> AnyOutcome for T {
 
     fn chat(&self, clock: &Clock) -> Option<Message> {
         Outcome::chat(self, clock)
+    }
+
+    fn junit(&self) -> Option<String> {
+        Outcome::junit(self)
     }
 
     fn succeeded(&self) -> bool {

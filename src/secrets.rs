@@ -37,6 +37,9 @@ fn known(context: &Context) -> Result<Vec<(&str, &Secret, PathBuf)>> {
         .chain(models)
         .chain(bots)
         .chain(voice)
+        .chain(config.backup.iter().filter_map(|backup| {
+            Some(("the backups", backup.passphrase.as_ref()?, home.secret("~backup")))
+        }))
         .chain(
             config.agent.secret.iter().map(|secret| ("the agent", secret, home.secret("~agent"))),
         )

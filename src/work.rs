@@ -116,6 +116,14 @@ pub fn expanded(path: &Path) -> PathBuf {
     whole.canonicalize().unwrap_or(whole)
 }
 
+/// The file that a program's name, or its whole path, stands for.
+fn installed(program: &str) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&folders)
+        .map(|folder| folder.join(program))
+        .find(|path| path.is_absolute() && path.is_file())
+}
+
 /// What an agent must neither see nor change.
 pub fn private_places(context: &Context) -> Result<Vec<PathBuf>> {
     let own = [
@@ -140,11 +148,7 @@ pub fn sandbox(context: &Context, number: i64) -> Result<Sandbox> {
         );
     }
     // The agent's own program, wherever it is installed, by the name that it is called by.
-    let (program, search_path) =
-        (agent.words().remove(0), std::env::var_os("PATH").unwrap_or_default());
-    let found = std::env::split_paths(&search_path)
-        .map(|folder| folder.join(&program))
-        .find(|path| path.is_absolute() && path.is_file());
+    let found = installed(&agent.words()[0]);
     readable.extend(found.filter(|path| {
         !path.starts_with("/usr")
             && !path.starts_with("/bin")
@@ -165,11 +169,13 @@ impl Worker {
         let changed = self
             .history
             .change_work(self.work.number, &[State::Running], |work| work.clone_from(&self.work))?;
-        report(
-            &Context::new(self.context.home.clone(), self.context.fixed_now),
-            &changed.context("it was cancelled")?,
-            state != State::Running,
-        )
+        let (context, work) = (
+            Context::new(self.context.home.clone(), self.context.fixed_now),
+            changed.context("it was cancelled")?,
+        );
+        // Trouble with the chat is no reason to give the work up.
+        let _ = report(&context, &work, state != State::Running);
+        Ok(())
     }
 
     fn code(&mut self, mut change: Change) -> Result<()> {
@@ -190,21 +196,24 @@ impl Worker {
             change.clone_into(&sandbox, &change.onto, &change.base)?;
         }
         self.update(State::Running, "The agent is at work")?;
+        let subject = hub::text::shorten(self.work.task.lines().next().unwrap_or_default(), 72);
         match Change::work(
             &sandbox,
             &agent,
             &self.work.task,
             secret.map(|secret| (agent.variable.as_str(), secret)),
-        )? {
-            Step::Asks(question) => return self.update(State::Waiting, &question),
-            Step::Ended(said) => self.work.output = said,
+        ) {
+            Ok(Step::Asks(question)) => return self.update(State::Waiting, &question),
+            Ok(Step::Ended(said)) => self.work.output = said,
+            Err(error) if change.fetch(&sandbox, &branch, &subject, secret).is_ok() => {
+                anyhow::bail!(
+                    "{}\nWhat it had done is on the branch {branch}",
+                    error.to_string().trim_end()
+                )
+            }
+            Err(error) => return Err(error.into()),
         }
-        change.fetch(
-            &sandbox,
-            &branch,
-            &hub::text::shorten(self.work.task.lines().next().unwrap_or_default(), 72),
-            secret,
-        )?;
+        change.fetch(&sandbox, &branch, &subject, secret)?;
         self.update(State::Running, "The tests are running")?;
         self.work.output += &format!(
             "\n\n{}",
@@ -283,8 +292,8 @@ pub fn require_foreign(context: &Context, repository: &Path) -> Result<()> {
         [errand::program()?, context.home.pages(), context.home.templates()]
             .map(|path| expanded(&path)),
     );
-    let tools = context.config()?.tools.values().flat_map(|tool| &tool.command).map(Path::new);
-    own.extend(tools.filter(|word| word.is_absolute() && word.is_file()).map(expanded));
+    let tools = context.config()?.tools.values().flat_map(|tool| &tool.command);
+    own.extend(tools.filter_map(|word| installed(word)).map(|path| expanded(&path)));
     let is_source = std::fs::read_to_string(repository.join("Cargo.toml")).is_ok_and(|manifest| {
         manifest.contains(concat!("name = \"", env!("CARGO_PKG_NAME"), "\""))
     });

@@ -23,7 +23,8 @@ pub fn with_vault() -> (Hub, String) {
 #[test]
 fn the_vault_shows_titles_alone_and_opens_again_with_the_recovery_copy() {
     let (hub, key) = with_vault();
-    hub.typing(NUMBER, &["vault", "add", "Tax number"]);
+    let lines = format!("{NUMBER}\nand a second line");
+    hub.typing(&lines, &["vault", "add", "Tax number"]);
     hub.json(&["render"]);
     assert!(
         hub.titles("passport") == ["Passport scan"]
@@ -31,7 +32,7 @@ fn the_vault_shows_titles_alone_and_opens_again_with_the_recovery_copy() {
             && hub.holders(NUMBER).is_empty()
             && hub.holders(&key).is_empty()
     );
-    assert_eq!(hub.json(&["vault", "open", "tax"])["text"], NUMBER);
+    assert_eq!(hub.json(&["vault", "open", "tax"])["text"], lines);
 
     std::fs::remove_dir_all(hub.path("user")).unwrap();
     assert!(hub.text(&["vault", "open", "passport"]).contains("hub vault recover"));
@@ -157,6 +158,22 @@ fn an_own_tool_is_a_verb_with_a_class_a_deadline_a_cost_and_a_self_test() {
     assert!(card.text.contains("$4.00") && bot.approve(&card).text.contains("got: milk"));
     hub.json(&["buy", "eggs"]);
     assert!(hub.text(&["buy", "more"]).contains("$8.00 of today's $9.00"));
+}
+
+#[test]
+fn a_tool_shows_no_credential_and_is_not_run_again_after_a_restart() {
+    let (bot, mut hub) = (telegram::start(), Hub::in_zone("UTC"));
+    hub.variables.extend([("PATH", "/usr/bin:/bin".into()), ("TOKEN", "the-token".into())]);
+    hub.write("tool", r#"[ "$1" = slow ] && echo ran >> "$0.runs" && sleep 3; printf '{"ok": false, "error": ["GET /%s"]}' "$TOKEN""#);
+    hub.configure(&format!("[schedule.announce]\nwhen = \"off\"\n[tools.lights]\ncommand = [\"sh\", {:?}]\ndeadline = \"9s\"\nclass = \"decide\"\nenv = [\"TOKEN\"]", hub.path("tool")));
+    assert_eq!(hub.exits(1, &["lights"])["error"][0], "GET /[hidden]");
+    let daemon = bot.pair(&mut hub);
+    bot.send(OWNER, Said::Text("/lights slow"));
+    until(|| hub.path("tool.runs").exists());
+    drop(daemon);
+    let _daemon = crate::servers::bot::daemon(&hub);
+    assert!(bot.next().text.contains("may or may not have happened"));
+    assert_eq!(std::fs::read_to_string(hub.path("tool.runs")).unwrap(), "ran\n");
 }
 
 #[test]

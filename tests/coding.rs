@@ -102,8 +102,15 @@ fn nothing_that_a_job_plants_runs_outside() {
     hub.json(&["merge", "1", "--yes"]);
     assert!(hub.path("user/app/new").exists() && git(&hub, "status --short").is_empty());
 
-    git(&hub, "config core.hooksPath tools/hooks");
-    for (job, file) in [("2", "tools/hooks/post-merge"), ("3", "web/.envrc")] {
+    git(&hub, "config core.hooksPath '~/app/tools/hooks'");
+    hub.write("user/app/settings", "[user]\nname = Mira");
+    std::os::unix::fs::symlink(hub.path("user/app/settings"), hub.path("user/.gitconfig")).unwrap();
+    for (job, file) in [
+        ("2", "tools/hooks/post-merge"),
+        ("3", "web/.envrc"),
+        ("4", "settings"),
+        ("5", "lefthook.yaml"),
+    ] {
         code(&hub, &format!("mkdir -p tools/hooks web; echo '{touch}' > {file}; chmod +x {file}"));
         assert!(
             hub.text(&["merge", job, "--yes"]).contains("would run outside the sandbox"),
@@ -129,9 +136,56 @@ fn red_is_not_merged_however_the_agent_dresses_it_up_nor_is_a_branch_that_has_mo
     code(&hub, "echo 1 > new");
     git(&hub, "commit -q --allow-empty -m 'Move on'");
     assert!(hub.text(&["merge", "2", "--yes"]).contains("has moved on"));
+    code(&hub, "echo 1 > new");
+    hub.write("user/app/new", "mine");
+    assert!(hub.text(&["merge", "3", "--yes"]).contains("overwritten by merge: new"));
     hub.json(&["sync"]);
+    assert_eq!(
+        column(&hub.json(&["projects", "--days", "9999"])["projects"][0]["commits"], "subject")
+            .len(),
+        2
+    );
+    git(&hub, "reset -q --hard HEAD~");
+    assert!(hub.text(&["merge", "3", "--yes"]).contains("has moved on"));
     assert!(
         hub.titles("source:app walrus") == ["Plant the walrus"] && hub.total("\"move on\"") == 1
+    );
+}
+
+#[test]
+fn an_agent_that_fails_keeps_its_work_and_leaves_no_folder() {
+    let Some(hub) = hub() else { return };
+    let job = code(
+        &hub,
+        "echo 1 > half; mkdir -p ~/go/mod; touch ~/go/mod/x; chmod 555 ~/go/mod; exit 3",
+    );
+    let branch = job["status"].as_str().unwrap().rsplit(' ').next().unwrap();
+    assert!(job["state"] == "failed" && git(&hub, &format!("show {branch}:half")) == "1");
+    until(|| !hub.path("home/work/1").exists());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_job_cannot_reach_an_abstract_socket() {
+    use std::os::linux::net::SocketAddrExt;
+    use std::os::unix::net::{SocketAddr, UnixListener};
+    let Some(hub) = hub() else { return };
+    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
+    if Vec::from_iter(release.split('.').take(2).map(|part| part.parse().unwrap_or(0)))
+        < vec![6, 12]
+    {
+        return;
+    }
+    let name = format!("hub-test-{}", std::process::id());
+    let _listener =
+        UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap();
+    let task = format!(
+        r#"perl -MSocket -e 'socket(S, AF_UNIX, SOCK_STREAM, 0); print connect(S, pack_sockaddr_un("\0{name}")) ? "reached" : $!' > seen"#
+    );
+    let job = code(&hub, &task);
+    assert_eq!(
+        git(&hub, &format!("show {}:seen", job["change"]["commit"].as_str().unwrap())),
+        "Operation not permitted"
     );
 }
 
@@ -178,6 +232,11 @@ fn the_hub_itself_is_no_target_and_no_sandbox_means_no_job() {
     );
     hub.json(&["project", "add", "all", ".", "--test", "true"]);
     assert!(hub.text(&["code", "all", "true"]).contains("no agent may change"));
+    let config = std::fs::read_to_string(hub.path("home/config.toml")).unwrap();
+    hub.configure("[tools.lights]\ncommand = [\"state\"]\nclass = \"read\"\ndeadline = \"1s\"");
+    hub.variables.insert("PATH", format!("/usr/bin:/bin:{}", hub.path("user/app").display()));
+    assert!(hub.text(&["code", "app", "true"]).contains("no agent may change"));
+    hub.write("home/config.toml", config);
     std::fs::create_dir(hub.path("bin")).unwrap();
     std::os::unix::fs::symlink("/usr/bin/git", hub.path("bin/git")).unwrap();
     hub.variables.insert("PATH", hub.path("bin").display().to_string());

@@ -116,3 +116,43 @@ fn the_reference_is_what_the_registry_says() {
         "run the tests with UPDATE_DOCS=1"
     );
 }
+
+#[test]
+fn completions_and_the_man_page_come_from_the_registry() {
+    let hub = Hub::new();
+    assert!(
+        ["bash", "zsh", "fish"]
+            .iter()
+            .all(|shell| hub.text(&["completions", shell]).contains("config-only"))
+    );
+    hub.json(&["man", "--to", "man"]);
+    assert!(
+        hub.text(&["man"]).contains(".TH hub 1")
+            && hub.path("man/hub-vault-add.1").exists()
+            && !hub.path("home").exists()
+    );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn on_a_terminal_init_asks_for_each_part_and_each_can_be_skipped() {
+    let hub = Hub::new();
+    hub.write("My notes/a.md", "Walrus");
+    hub.write("typed", "not an address\nMira@example.org\n\nMy notes\n\n\n\n\n\nno\n");
+    let mut terminal = std::process::Command::new("script");
+    terminal
+        .args(["-qec", &format!("{} init", env!("CARGO_BIN_EXE_hub")), "/dev/null"])
+        .stdin(std::fs::File::open(hub.path("typed")).unwrap());
+    let Ok(output) = terminal.current_dir(hub.path("")).env("HUB_HOME", hub.path("home")).output()
+    else {
+        return crate::harness::skip("script");
+    };
+    let said = String::from_utf8_lossy(&output.stdout);
+    assert!(
+        output.status.success()
+            && said.contains("That did not work")
+            && said.contains("in the background?"),
+        "{said}"
+    );
+    assert!(hub.total("walrus") == 1 && hub.json(&["init"])["addresses"][0] == "mira@example.org");
+}

@@ -17,13 +17,7 @@ fn sent(hub: &mut Hub, bot: &Bot, times: &[&str]) -> Vec<String> {
     for time in times {
         hub.now = format!("2025-03-{time}:00Z");
         hub.json(&["daemon", "--once"]);
-        all.extend(
-            bot.state()
-                .unread
-                .drain(..)
-                .filter(|sent| !sent.text.contains("paired"))
-                .map(|sent| format!("{time} {}", sent.text)),
-        );
+        all.extend(bot.state().unread.drain(..).map(|sent| format!("{time} {}", sent.text)));
     }
     all
 }
@@ -54,6 +48,8 @@ fn amend_strike_and_decisions_are_undone_in_order_and_facts_come_first() {
         assert_eq!(state(), (title.into(), decisions));
         hub.json(&["undo"]);
     }
+    hub.json(&["undo", &note]);
+    assert_eq!(state(), ("Walrus".into(), 0));
     assert!(
         hub.text(&["amend", hub.first_hit("from:ada")["id"].as_str().unwrap(), "x"])
             .contains("only reads")
@@ -75,6 +71,19 @@ fn a_reminder_comes_once_at_its_time_even_at_night() {
     assert_eq!(
         sent(&mut hub, &bot, &times),
         ["12T22:00 ⏰ look at the moon at 11pm", "14T16:00 ⏰ Call Bo"]
+    );
+}
+
+#[test]
+fn mending_a_typo_keeps_the_time_and_an_unclear_day_is_named() {
+    let mut hub = Hub::in_zone("UTC");
+    let bread = id(&hub, &["remind", "bred out in 40 minutes"]);
+    hub.now = "2025-03-12T07:30:00Z".into();
+    assert!(hub.text(&["amend", &bread, "bread out in 40 minutes"]).contains("07:40"));
+    assert!(hub.text(&["amend", &bread, "bread out in 20 minutes"]).contains("07:50"));
+    assert!(hub.text(&["todo", "pay rent 15/4 at 9am"]).contains("no due date, since “15/4"));
+    assert!(
+        hub.exits(2, &["remind", "pills every monday at 9am"]).to_string().contains("every monday")
     );
 }
 
@@ -145,6 +154,8 @@ fn a_routine_is_checked_in_by_itself_and_nudges_once_and_only_when_red() {
     );
     assert_eq!(nudges, ["15T18:00 walk: 1 of 3 this week, and it takes today"]);
     hub.json(&["did", "Walk"]);
+    let again = hub.json(&["routine", "add", "walk", "three times a week"]);
+    assert!(again["replaced"] == walk["goal"] && again["routines"][0]["done"] == 2);
     hub.now = "2025-03-16T10:00:00Z".into();
     assert!(
         hub.json(&["did", "walk"])["routines"][0]["streak"] == 2
@@ -207,7 +218,18 @@ fn a_booking_shows_clashes_is_announced_once_and_is_replaced_only_by_its_own_fir
         ["Flight XY110 BER → LIS (unconfirmed)", "Dentist", "Flight XY110 LIS → BER (unconfirmed)"]
     );
     assert_eq!(hub.json(&["briefing"])["needs_you"][0]["reason"], "conflict");
-    let mut heads_up = sent(&mut hub, &bot, &["12T20:00", "13T08:00", "13T10:00", "13T20:00"]);
+    let mut heads_up = sent(&mut hub, &bot, &["12T20:00", "13T08:00", "13T10:00"]);
+    hub.import(
+        "check-in.eml",
+        flight(
+            "in",
+            4,
+            "tickets@air.example",
+            "Confirmed",
+            &[("BER", "LIS", "2025-03-14T10:00:00+01:00")],
+        ),
+    );
+    heads_up.extend(sent(&mut hub, &bot, &["13T20:00"]));
     heads_up.retain(|message| message.contains("Tomorrow, "));
     assert!(
         heads_up.len() == 1
@@ -229,6 +251,70 @@ fn a_booking_shows_clashes_is_announced_once_and_is_replaced_only_by_its_own_fir
     hub.import("b.ics", calendar(&["UID:b\nSUMMARY:Flight home\nDTSTART:20250317T100000Z"]));
     assert_eq!(hub.week("title"), ["Dentist", "Flight home"]);
     hub.verify_derivation();
+}
+
+#[test]
+fn a_mail_changes_only_the_leg_the_guest_and_the_firm_that_it_is_about() {
+    let hub = Hub::in_zone("UTC");
+    let trip = [
+        ("AAA", "BBB", "2025-03-13T08:00:00Z"),
+        ("BBB", "CCC", "2025-03-13T12:00:00Z"),
+        ("CCC", "BBB", "2025-03-16T08:00:00Z"),
+        ("BBB", "AAA", "2025-03-16T12:00:00Z"),
+    ];
+    let tell = |day: u8, from: &str, guest: &str, status: &str, legs: &[(&str, &str, &str)]| {
+        let named = format!(
+            r#""underName":"{guest}","reservationNumber":"{}"#,
+            if day > 2 { "rx" } else { "RX" }
+        );
+        hub.import(
+            &format!("{day}.eml"),
+            flight(&day.to_string(), day, from, status, legs)
+                .replace(r#""reservationNumber":"RX"#, &named),
+        );
+        hub.week("title")
+            .iter()
+            .map(|title| title[13..24].to_owned())
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let whole = tell(1, "a@air.co.uk", "Eva", "Confirmed", &trip);
+    assert_eq!(whole, "AAA → BBB, BBB → CCC, CCC → BBB, BBB → AAA");
+    assert_eq!(tell(2, "a@air.co.uk", "Bo", "Confirmed", &trip[1..2]), whole);
+    assert_eq!(tell(3, "a@other.co.uk", "Eva", "Cancelled", &trip), whole);
+    assert_eq!(tell(4, "a@air.co.uk", "Bo", "Cancelled", &trip[1..2]), whole);
+    hub.import("a.ics", calendar(&["UID:a\nSUMMARY:Book a flight\nDTSTART:20250316T080000Z"]));
+    assert_eq!(hub.week("title").len(), 5);
+    hub.json(&["source", "remove", "a.ics"]);
+    assert_eq!(
+        tell(5, "a@air.co.uk", "Eva", "Confirmed", &[("AAA", "CCC", "2025-03-13T09:00:00Z")]),
+        "AAA → CCC, CCC → BBB, BBB → AAA"
+    );
+    assert_eq!(tell(6, "a@air.co.uk", "Eva", "Cancelled", &trip[3..]), "AAA → CCC, CCC → BBB");
+}
+
+#[test]
+fn a_calendar_file_of_any_type_books_and_cancels() {
+    let hub = Hub::in_zone("UTC");
+    for (day, method, booked) in [(1, "PUBLISH", 1), (2, "CANCEL", 0)] {
+        let file = calendar(&["UID:t\nSUMMARY:Train\nDTSTART:20250316T190000Z"]).replacen(
+            "BEGIN:VEVENT",
+            &format!("METHOD:{method}\r\nBEGIN:VEVENT"),
+            1,
+        );
+        hub.import(
+            &format!("{day}.eml"),
+            mail(
+                method,
+                day,
+                "noreply@rail.example",
+                "Ticket",
+                "Content-Type: application/octet-stream; name=b.ics\n",
+                &file,
+            ),
+        );
+        assert_eq!(hub.week("title").len(), booked);
+    }
 }
 
 #[test]

@@ -122,3 +122,75 @@ fn a_bad_configuration_or_an_open_home_is_found() {
         assert_eq!(failing(&hub), ["permissions"]);
     }
 }
+
+#[test]
+fn a_bad_schedule_form_template_or_page_is_found_with_and_without_a_store() {
+    let damages = [
+        ("config", "config.toml", "[schedule.a]\nrun = \"sync\"\nwhen = \"0 0 30 2 *\""),
+        ("forms", "config.toml", "[forms.a]\nrun = [\"rebuild\"]\nfields = [{ name = \"x\" }]"),
+        ("pages", "templates/week.html", "{% for day in days %}{{ day.nope.x }}{% endfor %}"),
+        ("pages", "pages/A.md", "---\nqueries: {a: rebuild}\n---\n{{ a }}"),
+        ("pages", "pages/A.md", "---\nqueries: {a: agenda}\n---\n{% if %}"),
+    ];
+    for (check, file, content) in damages {
+        let (hub, repository) = (filled(), Hub::new());
+        repository.exits(1, &["verify", "--config-only"]);
+        repository.write("home/config.toml", "zone = \"UTC\"");
+        repository
+            .write("home/pages/Good.md", "---\nqueries: {a: metrics mood}\n---\n{{ a.unit }}");
+        repository.json(&["verify", "--config-only"]);
+        [&hub, &repository].iter().for_each(|one| one.write(&format!("home/{file}"), content));
+        let before = repository.files("home");
+        assert_eq!(failing(&hub), [check], "{content}");
+        let xml = repository.text(&["verify", "--config-only", "--format", "junit"]);
+        assert!(
+            xml.contains(&format!("name=\"{check}\"><failure message="))
+                && xml.contains("failures=\"1\"")
+                && repository.files("home") == before,
+            "{xml}"
+        );
+    }
+}
+
+#[test]
+fn a_dead_link_a_lost_policy_a_foreign_script_and_a_secret_in_the_site_are_found() {
+    let hub = filled();
+    hub.json(&["render"]);
+    hub.verify();
+    let (page, keys) = (
+        fs::read_to_string(hub.path("home/site/index.html")).unwrap(),
+        fs::read_to_string(hub.path("home/secrets/~forms")).unwrap(),
+    );
+    for (damaged, fault) in [
+        (page.replace("week.html", "weak.html"), "links to weak.html"),
+        (page.replace("Content-Security-Policy", "x"), "lacks its security policy"),
+        (page.clone() + "<script>alert(1)</script>", "does not name"),
+        (page.clone() + "<img src=https://example.org/a.png>", "from outside"),
+        (page.clone() + &keys, "holds the secret of the forms"),
+    ] {
+        hub.write("home/site/index.html", damaged);
+        assert!(failing(&hub) == ["site"] && hub.text(&["verify"]).contains(fault), "{fault}");
+    }
+    hub.json(&["render"]);
+    fs::set_permissions(
+        hub.path("home/secrets/~forms"),
+        std::os::unix::fs::PermissionsExt::from_mode(0o644),
+    )
+    .unwrap();
+    assert_eq!(failing(&hub), ["permissions"]);
+}
+
+#[test]
+fn max_age_fails_on_a_stale_source_and_on_none() {
+    let mut hub = filled();
+    hub.exits(1, &["verify", "--max-age", "2h"]);
+    hub.json(&["source", "add", "ics", "work", "--path", "a.ics"]);
+    hub.sync();
+    hub.now = "2025-03-12T10:00:00Z".into();
+    hub.json(&["verify", "--max-age", "1d"]);
+    assert!(
+        hub.exits(1, &["verify", "--max-age", "2h"])
+            .to_string()
+            .contains("work was last read 07:00")
+    );
+}

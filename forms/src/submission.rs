@@ -70,3 +70,22 @@ impl Submission {
         values
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn only_a_true_token_passes_whatever_is_around_it(rest in "(&(at|id|token|text|é)?=?[-0-9a-zTZ:%+.é]{0,24}){0,6}") {
+            let keys: Keys = serde_json::from_str(r#"[{"secret": "k"}]"#).unwrap();
+            let now = Timestamp::from_second(1_000_000_000).unwrap();
+            let sent = Submission::check(&format!("token={}{rest}", keys.token("note", Timestamp::MAX)), now, &keys).unwrap();
+            prop_assert!(sent.form == "note" && sent.at <= now && Submission::check(&rest, now, &keys).is_err());
+        }
+    }
+}

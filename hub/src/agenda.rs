@@ -162,8 +162,11 @@ pub fn occurrences(
             )
         };
         let is_same = |event: &Occurrence| {
+            // "Flight home" is this flight, and "Book a flight" is not.
+            let (own, booked) = (words(&event.title), words(&booking.title));
             let is_alike = event.span.start == span.start
-                && words(&event.title).iter().any(|word| words(&booking.title).contains(word));
+                && (own.first() == booked.first()
+                    || booked.iter().skip(1).any(|word| own.contains(word)));
             !event.unconfirmed && (event.uid == booking.reference || is_alike)
         };
         if !found.iter().any(is_same) {
@@ -174,7 +177,11 @@ pub fn occurrences(
                 span,
                 clock,
             );
+            // The same whichever mail spoke of it last.
+            let name =
+                if booking.reference.is_empty() { &booking.title } else { &booking.reference };
             found.push(Occurrence {
+                uid: crate::Digest::of(name.to_lowercase().as_bytes()).hex(),
                 location: booking.location,
                 busy: !all_day,
                 unconfirmed: true,

@@ -1,6 +1,6 @@
 //! Flights, stays and reservations that mail tells of.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use jiff::{Timestamp, ToSpan};
@@ -17,6 +17,8 @@ pub struct Booking {
     pub reference: String,
     /// Tells apart the journeys under one reference.
     pub leg: String,
+    /// Whom it is for, if the mail says.
+    pub guest: String,
     pub title: String,
     pub location: String,
     /// A cancellation may name no time.
@@ -52,12 +54,11 @@ pub fn within(
         all.iter()
             .flat_map(|(_, bookings)| bookings)
             .filter(|booking| overlaps(booking))
-            .map(|booking| &booking.reference),
+            .map(|booking| booking.reference.to_lowercase()),
     );
-    for (key, bookings) in all
-        .iter()
-        .filter(|(_, bookings)| bookings.iter().any(|booking| wanted.contains(&&booking.reference)))
-    {
+    for (key, bookings) in all.iter().filter(|(_, bookings)| {
+        bookings.iter().any(|booking| wanted.contains(&booking.reference.to_lowercase()))
+    }) {
         let signal = store.signal(*key)?;
         let is_muted = store
             .decisions_on(*key)?
@@ -70,31 +71,69 @@ pub fn within(
         }
     }
     mails.sort_by_key(|(_, signal, _)| (signal.instant(), signal.key));
-    let mut current = BTreeMap::<_, Vec<(&Signal, &Booking)>>::new();
+    let mut current = BTreeMap::<_, Vec<Leg<'_>>>::new();
     for (firm, signal, bookings) in &mails {
-        for booking in bookings.iter() {
+        // Cancellations first, so that what the same mail confirms stays.
+        let (cancelled, confirmed): (Vec<_>, Vec<_>) =
+            bookings.iter().partition(|booking| booking.cancelled);
+        for booking in cancelled.into_iter().chain(confirmed) {
             let name = if booking.reference.is_empty() {
                 format!("{} {:?}", booking.title, booking.start)
             } else {
                 booking.reference.to_lowercase()
             };
-            let legs = current.entry((firm, name)).or_default();
-            // A journey that now goes another way still starts or ends where it did.
-            let shares_end = |old: &Booking| {
-                old.leg.split('>').zip(booking.leg.split('>')).any(|(one, other)| one == other)
-            };
-            let is_replaced = |(mail, old): &(&Signal, &Booking)| match mail.key == signal.key {
-                true => old.leg == booking.leg && old.start == booking.start,
-                false => booking.leg.is_empty() || old.leg.is_empty() || shares_end(old),
-            };
-            legs.retain(|leg| !is_replaced(leg));
-            legs.extend((!booking.cancelled).then_some((signal, booking)));
+            apply(current.entry((firm, name)).or_default(), signal, booking, clock);
         }
     }
-    Ok(current
-        .into_values()
-        .flatten()
-        .filter(|(_, booking)| overlaps(booking))
-        .map(|(signal, booking)| (signal.clone(), booking.clone()))
-        .collect())
+    let legs = current.into_values().flatten().filter(|leg| overlaps(leg.booking));
+    Ok(legs.map(|leg| (leg.mail.clone(), leg.booking.clone())).collect())
+}
+
+/// What stands under one reference, by the latest mail that spoke of it.
+struct Leg<'a> {
+    mail: &'a Signal,
+    booking: &'a Booking,
+    guests: BTreeSet<&'a str>,
+}
+
+fn apply<'a>(legs: &mut Vec<Leg<'a>>, mail: &'a Signal, booking: &'a Booking, clock: &Clock) {
+    let (mut guests, guest) = (BTreeSet::new(), booking.guest.as_str());
+    for at in meant(legs, mail, booking, clock).into_iter().rev() {
+        let others_go =
+            booking.cancelled && legs[at].guests.remove(guest) && !legs[at].guests.is_empty();
+        if !others_go {
+            guests.extend(legs.remove(at).guests);
+        }
+    }
+    if !booking.cancelled {
+        guests.extend(Some(guest).filter(|guest| !guest.is_empty()));
+        legs.push(Leg { mail, booking, guests });
+    }
+}
+
+/// Which of `legs` a booking replaces or cancels.
+fn meant(legs: &[Leg<'_>], mail: &Signal, new: &Booking, clock: &Clock) -> BTreeSet<usize> {
+    let start = |booking: &Booking| booking.start.as_ref().map(|start| start.instant(clock));
+    let distance = |at: &usize| Some(start(legs[*at].booking)?.duration_until(start(new)?).abs());
+    let nearest = |fits: &dyn Fn(&Booking) -> bool| {
+        (0..legs.len())
+            .filter(|at| legs[*at].mail.key != mail.key && fits(legs[*at].booking))
+            .min_by_key(distance)
+    };
+    let same =
+        legs.iter().position(|old| old.booking.leg == new.leg && old.booking.start == new.start);
+    if same.is_none() && new.leg.is_empty() && new.start.is_none() {
+        return (0..legs.len()).collect();
+    }
+    if let Some(at) =
+        same.or(nearest(&|old| old.leg == new.leg || old.leg.is_empty() || new.leg.is_empty()))
+    {
+        return [at].into();
+    }
+    // A journey that now goes another way still starts or ends where it did.
+    (0..2)
+        .filter_map(|end| {
+            nearest(&|old| old.leg.split('>').nth(end) == new.leg.split('>').nth(end))
+        })
+        .collect()
 }

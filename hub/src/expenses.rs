@@ -9,7 +9,17 @@ use serde::Serialize;
 use crate::store::Store;
 use crate::{Clock, Id, Result, label, text};
 
-const SIGNS: [(&str, &str); 4] = [("€", "EUR"), ("$", "USD"), ("£", "GBP"), ("¥", "JPY")];
+/// Signs and names that mean one currency to nearly everyone who types them.
+const NAMES: [(&str, &str); 8] = [
+    ("€ euro euros", "EUR"),
+    ("$ dollar dollars bucks", "USD"),
+    ("£ pound pounds quid", "GBP"),
+    ("¥ yen", "JPY"),
+    ("franc francs", "CHF"),
+    ("₹ rupee rupees", "INR"),
+    ("zł zloty", "PLN"),
+    ("yuan", "CNY"),
+];
 const CODES: &str = "EUR USD GBP JPY CHF CAD AUD NZD SEK NOK DKK PLN CZK HUF INR CNY HKD SGD KRW MXN BRL ZAR TRY THB ILS AED";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,7 +33,10 @@ pub struct Expense {
 
 fn currency(word: &str) -> Option<&'static str> {
     let code = CODES.split(' ').find(|code| code.eq_ignore_ascii_case(word));
-    code.or(SIGNS.iter().find(|(sign, _)| *sign == word).map(|(_, code)| *code))
+    code.or(NAMES
+        .iter()
+        .find(|(names, _)| names.split(' ').any(|name| name.eq_ignore_ascii_case(word)))
+        .map(|(_, code)| *code))
 }
 
 /// The last point or comma is the decimal mark if one or two digits follow it.
@@ -61,6 +74,14 @@ impl std::str::FromStr for Expense {
             .position(is_sum)
             .ok_or("give a sum and a category, like 12.50 groceries")?;
         let sum = words.remove(at);
+        let is_group = |next: &&&str| {
+            is_sum(next) && next.chars().take_while(char::is_ascii_digit).count() == 3
+        };
+        if let Some(next) = words.get(at).filter(is_group).filter(|_| !sum.contains(['.', ','])) {
+            return Err(format!(
+                "{sum} {next} could be one sum or two numbers; write it with no grouping"
+            ));
+        }
         let beside = [at, at.wrapping_sub(1)].into_iter().find(|&at| {
             unit(sum).is_empty() && words.get(at).is_some_and(|word| currency(word).is_some())
         });
@@ -186,14 +207,23 @@ mod tests {
             ("1.234,56€", "1234.56 EUR other"),
             ("-0.40 deposit", "-0.40 deposit"),
             ("5 for try", "5.00 for try"),
+            ("500 yen ramen", "500.00 JPY ramen"),
+            ("12 Euros lunch", "12.00 EUR lunch"),
         ] {
             let expense: Expense = typed.parse().unwrap();
             assert_eq!((expense.to_string(), expected.parse()), (expected.to_owned(), Ok(expense)));
         }
         assert!(
-            ["1,234 rent", "lunch", "1.2.3 x", "2025-03-01 x", "99999999999999999999 x"]
-                .iter()
-                .all(|typed| typed.parse::<Expense>().is_err())
+            [
+                "1,234 rent",
+                "1 200 rent",
+                "lunch",
+                "1.2.3 x",
+                "2025-03-01 x",
+                "99999999999999999999 x"
+            ]
+            .iter()
+            .all(|typed| typed.parse::<Expense>().is_err())
         );
     }
 }

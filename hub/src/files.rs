@@ -64,14 +64,48 @@ pub fn create_named(folder: &Path, name: &str) -> Result<(PathBuf, File)> {
     }
 }
 
+/// Copies a file or a whole folder, if it is there.
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    for file in walkdir::WalkDir::new(from)
+        .follow_links(true)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file())
+    {
+        let target = PathBuf::from_iter(
+            to.components()
+                .chain(file.path().strip_prefix(from).unwrap_or(file.path()).components()),
+        );
+        create_folder(target.parent().unwrap_or(to))?;
+        std::fs::copy(file.path(), &target).at(file.path())?;
+    }
+    Ok(())
+}
+
 /// Removes a file or a whole folder. One that is already gone is no error.
 pub fn remove(path: &Path) -> Result<()> {
     let removal =
         if path.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) };
     match removal {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        Err(error)
+            if error.kind() == std::io::ErrorKind::PermissionDenied && open_up(path).is_ok() =>
+        {
+            std::fs::remove_dir_all(path).at(path)
+        }
         other => other.at(path),
     }
+}
+
+/// Some tools, such as Go's, leave folders that their owner may not change. Follows no link.
+fn open_up(folder: &Path) -> std::io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    if !folder.symlink_metadata()?.is_dir() {
+        return Err(std::io::ErrorKind::NotADirectory.into());
+    }
+    std::fs::set_permissions(folder, std::fs::Permissions::from_mode(0o700))?;
+    folder.read_dir()?.flatten().for_each(|entry| drop(open_up(&entry.path())));
+    Ok(())
 }
 
 /// A lock between processes. The system frees it when its holder ends, however that happens.

@@ -8,6 +8,7 @@ pub mod calendar;
 mod clock;
 mod error;
 pub mod expenses;
+pub mod export;
 pub mod files;
 mod id;
 mod join;
@@ -27,6 +28,7 @@ pub mod tasks;
 pub mod text;
 pub mod uptime;
 pub mod weather;
+pub mod when;
 pub mod workouts;
 
 pub use clock::{Clock, Trip, week_of};

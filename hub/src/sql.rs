@@ -88,3 +88,15 @@ pub fn open_beside(path: &Path, migrations: &[&'static str]) -> Result<Connectio
     }
     Ok(sql)
 }
+
+/// Copies a database as it is at one moment, while others go on writing.
+pub fn snapshot(from: &Path, to: &Path) -> Result<()> {
+    create_file(to)?;
+    let (source, mut copy) = (Connection::open(from)?, Connection::open(to)?);
+    source.busy_timeout(Duration::from_secs(60))?;
+    copy.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
+    match rusqlite::backup::Backup::new(&source, &mut copy)?.step(-1)? {
+        rusqlite::backup::StepResult::Done => Ok(()),
+        _ => Err(Error::Refused(format!("{} is busy; try again", from.display()))),
+    }
+}

@@ -107,9 +107,24 @@ impl Index {
         Ok((ranks.into_iter().map(|(.., key)| key).collect(), set_aside))
     }
 
+    /// Every matching signal, those in Spam or Trash and the removed too. A query with no words has none.
+    pub fn all_anywhere(&self, text: &str, clock: &Clock) -> Result<Vec<Key>> {
+        let searcher = self.searcher()?;
+        let query = Compiler::new(&searcher, clock).compile(&query::parse(text), true)?;
+        let mut ranks =
+            rank(&searcher, &query.unwrap_or(Box::new(EmptyQuery)), Order::Newest, clock)?;
+        ranks.sort_unstable();
+        Ok(ranks.into_iter().map(|(.., key)| key).collect())
+    }
+
     pub fn search(&self, store: &Store, request: Request<'_>, clock: &Clock) -> Result<Results> {
+        // tantivy meets some damaged files with a panic.
+        let matches = std::panic::AssertUnwindSafe(|| {
+            self.matches(request.query, request.order, false, clock)
+        });
         let Matches { ranks, sought, set_aside, suggestion } =
-            self.matches(request.query, request.order, false, clock)?;
+            std::panic::catch_unwind(matches)
+                .map_err(|_| crate::Error::Tantivy("one of its files is damaged".into()))??;
         let mut results =
             Results { total: ranks.len(), set_aside, suggestion, ..Results::default() };
         let mut ranked = BinaryHeap::from(ranks);

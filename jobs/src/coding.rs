@@ -13,7 +13,8 @@ use crate::Sandbox;
 
 const QUICK: Duration = Duration::from_secs(300);
 /// Tools that the owner may have run what these files say, unasked.
-const RUN_UNASKED: &str = ".husky .githooks .git-hooks .gitmodules .gitconfig .pre-commit-config.yaml lefthook.yml .lefthook.yml .envrc .claude .mcp.json .vscode";
+const RUN_UNASKED: &str = ".git .husky .githooks .git-hooks .gitmodules .gitconfig .pre-commit-config lefthook .lefthook lefthook-local .lefthook-local \
+    .overcommit .envrc .mise mise .devcontainer .vscode .idea .zed .nvim .exrc .dir-locals .claude .mcp .cursor .codex .gemini .windsurf .continue .aider opencode .opencode";
 
 /// `[agent]`.
 #[derive(Clone, Deserialize)]
@@ -169,7 +170,7 @@ impl Change {
         subject: &str,
         secret: Option<&str>,
     ) -> Result<()> {
-        let script = r#"git add -A && { git diff --cached --quiet || git commit -q --no-verify -m "$0" >&2; } && { [ "$(git rev-parse HEAD)" = "$1" ] || git bundle create -q - "$1..HEAD"; }"#;
+        let script = r#"rm -f .git/index.lock; git add -A && { git diff --cached --quiet || git commit -q --no-verify -m "$0" >&2; } && { [ "$(git rev-parse HEAD)" = "$1" ] || git bundle create -q - "$1..HEAD"; }"#;
         let failed = |failure: child::Failure| {
             fault(format!(
                 "its work could not be packed: git {failure} {}",
@@ -255,6 +256,7 @@ impl Change {
             .git(&[
                 "config",
                 "--null",
+                "--type=path",
                 "--get-regexp",
                 r"^(core\.hookspath|core\.fsmonitor|include\.path|includeif\..*\.path)$",
             ])
@@ -265,7 +267,10 @@ impl Change {
             });
         let linked =
             own.join("hooks").read_dir().into_iter().flatten().flatten().map(|hook| hook.path());
+        // A dotfiles repository holds the very files that git takes its settings from.
+        let origins = self.git(&["config", "--list", "--show-origin", "--name-only", "--null"])?;
         let named = values()
+            .chain(origins.split('\0').filter_map(|origin| origin.strip_prefix("file:")))
             .flat_map(|value| [self.repository.join(value), own.join(value)])
             .chain(linked)
             .chain([own.join("hooks")]);
@@ -279,10 +284,13 @@ impl Change {
             let is_on_path = |path: &String| {
                 Path::new(&whole).starts_with(path) || Path::new(path).starts_with(&whole)
             };
-            file.to_lowercase()
-                .split('/')
-                .any(|part| part == ".git" || RUN_UNASKED.split(' ').any(|name| name == part))
-                || live.iter().any(is_on_path)
+            let is_named = |part: &str| {
+                RUN_UNASKED.split_whitespace().any(|name| {
+                    part.strip_prefix(name)
+                        .is_some_and(|ending| ending.is_empty() || ending.starts_with('.'))
+                })
+            };
+            file.to_lowercase().split('/').any(is_named) || live.iter().any(is_on_path)
         };
         let files = self.git(&[
             "diff",
@@ -307,13 +315,11 @@ impl Change {
                 "it changes {file}, which would run outside the sandbox; read its branch, and merge that by hand"
             )));
         }
-        let is_behind = self.git(&[
-            "merge-base",
-            "--is-ancestor",
-            &format!("refs/heads/{}", self.onto),
-            commit,
-        ]);
-        is_behind.map(|_| commit).map_err(|_| {
+        // Neither ahead of what was tested, nor reset to before it.
+        let tip = format!("refs/heads/{}", self.onto);
+        let is_before =
+            |one: &str, other: &str| self.git(&["merge-base", "--is-ancestor", one, other]);
+        is_before(&self.base, &tip).and(is_before(&tip, commit)).map(|_| commit).map_err(|_| {
             fault(format!(
                 "{} has moved on, so what was tested is not what you would get; run the task again",
                 self.onto

@@ -104,7 +104,13 @@ impl Sandbox {
                 .env(format!("GIT_{role}_NAME"), "hub agent")
                 .env(format!("GIT_{role}_EMAIL"), "agent@hub.invalid");
         }
-        child::run(&mut command, input.as_bytes(), deadline, LARGEST_OUTPUT)
+        // On a thread of its own, since the restriction stays with the thread.
+        let confined = || {
+            shut_out_sockets();
+            child::run(&mut command, input.as_bytes(), deadline, LARGEST_OUTPUT)
+        };
+        std::thread::scope(|scope| scope.spawn(confined).join())
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
     /// Makes its folders, and fails unless the system can make a sandbox.
@@ -114,5 +120,15 @@ impl Sandbox {
             .try_for_each(|name| hub::files::create_folder(&self.folder.join(name)))?;
         let tried = self.run(&["/usr/bin/true"], "", None, Duration::from_secs(30));
         tried.map(drop).map_err(|failure| fault(format!("there is no sandbox here, so no job runs: it {failure} {}. On Linux, install bubblewrap", failure.complaint)))
+    }
+}
+
+/// Sharing the network also shares abstract sockets, such as X11's. Linux can shut them out from 6.12 on.
+fn shut_out_sockets() {
+    #[cfg(target_os = "linux")]
+    {
+        use landlock::{Ruleset, RulesetAttr, Scope};
+        let rules = Ruleset::default().scope(Scope::AbstractUnixSocket).and_then(Ruleset::create);
+        let _ = rules.and_then(landlock::RulesetCreated::restrict_self);
     }
 }

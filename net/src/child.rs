@@ -18,6 +18,8 @@ pub struct Failure {
     /// Its stdout, if it came to an end.
     pub printed: Vec<u8>,
     pub timed_out: bool,
+    /// The end of its stderr, for a program whose last line says little.
+    pub stderr: String,
 }
 
 impl std::fmt::Display for Failure {
@@ -83,16 +85,13 @@ pub fn run(
             _ => (None, Vec::new()),
         };
         let tail = complained.recv_timeout(Duration::from_millis(200)).unwrap_or_default();
+        let stderr = String::from_utf8_lossy(&tail).trim_end().to_owned();
         Err(Failure {
             timed_out: reason.is_none(),
             reason: reason.unwrap_or(format!("did not finish in {} seconds", patience.as_secs())),
             printed,
-            complaint: String::from_utf8_lossy(&tail)
-                .trim_end()
-                .lines()
-                .last()
-                .unwrap_or_default()
-                .to_owned(),
+            complaint: stderr.lines().last().unwrap_or_default().to_owned(),
+            stderr,
         })
     })
 }

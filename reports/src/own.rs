@@ -18,6 +18,29 @@ struct Front {
     queries: BTreeMap<String, String>,
 }
 
+fn split(written: &str) -> Result<(Front, &str), Error> {
+    let (front, body) = text::split_front_matter(written);
+    let read = || {
+        serde_saphyr::from_str(front)
+            .map_err(|error| Error(format!("correct its front matter: {error}")))
+    };
+    Ok((if front.trim().is_empty() { Front::default() } else { read()? }, body))
+}
+
+/// Checks its syntax, and has `check` look at each query.
+pub fn check(
+    written: &str,
+    press: &Press,
+    check: impl Fn(&str) -> Result<(), String>,
+) -> Result<(), Error> {
+    let written = text::clean(written);
+    let (front, body) = split(&written)?;
+    front.queries.iter().try_for_each(|(name, query)| {
+        check(query).map_err(|reason| Error(format!("correct its query {name}: {reason}")))
+    })?;
+    if front.queries.is_empty() { Ok(()) } else { press.check_markdown(body) }
+}
+
 /// `run` gives a query's JSON.
 pub fn report(
     name: &str,
@@ -32,12 +55,7 @@ pub fn report(
         ));
     }
     let written = text::clean(written);
-    let (front, body) = text::split_front_matter(&written);
-    let front: Front = match front.trim() {
-        "" => Front::default(),
-        _ => serde_saphyr::from_str(front)
-            .map_err(|error| Error(format!("correct its front matter: {error}")))?,
-    };
+    let (front, body) = split(&written)?;
     let mut values = serde_json::Map::new();
     for (name, query) in &front.queries {
         values.insert(

@@ -140,6 +140,10 @@ impl Press {
         self.markdown.render_str(template, &context, true).map_err(describe)
     }
 
+    pub fn check_markdown(&self, template: &str) -> Result<(), Error> {
+        self.markdown.clone().add_raw_template("page.md", template).map_err(describe)
+    }
+
     pub fn page(&self, report: &Report) -> Result<Page, Error> {
         let body = match &report.content {
             Content::Values(values) => fill(&self.html, &format!("{}.html", report.slug), values)?,

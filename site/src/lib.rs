@@ -1,11 +1,13 @@
 //! A set of files as a private web site: in a folder, served on this machine, or on Cloudflare.
 
+mod check;
 pub mod cloudflare;
 mod serve;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
+pub use check::check;
 use hub::{AtPath, Digest, Result, files};
 pub use serve::{Host, Server};
 

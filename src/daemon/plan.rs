@@ -156,9 +156,12 @@ pub fn jobs(config: &Config) -> Vec<Job> {
         (!config.chat.is_empty())
             .then(|| Job::new(ANNOUNCE, &["announce"], "every 5m", 5, Some(2))),
     );
+    jobs.extend(
+        config.backup.is_some().then(|| Job::new("backup", &["backup"], "03:30", 180, None)),
+    );
     // What changed the job of a source or a chat that is gone has nothing left to change.
     let is_left_over = |name: &str, entry: &Entry| {
-        entry.run.is_none() && (name.starts_with("sync ") || name == ANNOUNCE)
+        entry.run.is_none() && (name.starts_with("sync ") || [ANNOUNCE, "backup"].contains(&name))
     };
     for (name, entry) in &config.schedule {
         if jobs.iter().all(|job| job.name != *name) && !is_left_over(name, entry) {

@@ -248,7 +248,7 @@ impl Switchboard {
         for inbound in ledger.unhandled()?.into_iter().filter(|inbound| !busy.contains(&inbound.id))
         {
             let Some(line) = hold(&self.lines).get(&inbound.service).cloned() else { continue };
-            if !(Exchange { line: &line, ledger, inbound: &inbound }).is_slow() {
+            if !(Exchange { line: &line, ledger, inbound: &inbound, is_again: false }).is_slow() {
                 answer(&line, ledger, &inbound)?;
                 *hold(&self.answered) = Instant::now();
             } else if hold(&self.busy).len() < MOST_AT_ONCE {
@@ -267,8 +267,10 @@ impl Switchboard {
 }
 
 fn answer(line: &Line, ledger: &Ledger, inbound: &Inbound) -> Result<()> {
-    let exchange = std::panic::AssertUnwindSafe(Exchange { line, ledger, inbound });
-    let reply = match ledger.begin(inbound)? {
+    let tries = ledger.begin(inbound)?;
+    let exchange =
+        std::panic::AssertUnwindSafe(Exchange { line, ledger, inbound, is_again: tries > 1 });
+    let reply = match tries {
         ..=MOST_TRIES => std::panic::catch_unwind(move || {
             let exchange = exchange;
             exchange.reply()

@@ -20,6 +20,8 @@ pub struct Exchange<'a> {
     pub(super) line: &'a Line,
     pub ledger: &'a Ledger,
     pub inbound: &'a Inbound,
+    /// Whether an earlier try at it was cut short.
+    pub is_again: bool,
 }
 
 /// Whether a verb may wait for a network, a model or another program.
@@ -86,8 +88,14 @@ impl Exchange<'_> {
 
     /// `step` tells apart the verbs that one message leads to.
     pub fn run(&self, caller: Caller, words: &[String], step: usize) -> Result<Done> {
-        let (class, is_slow, shared) =
-            (cli::parse(words).map_err(layout::usage)?.0.class, is_slow(words), &self.line.shared);
+        let (entry, is_slow, shared) =
+            (cli::parse(words).map_err(layout::usage)?.0, is_slow(words), &self.line.shared);
+        let class = entry.class;
+        // Another program keeps no receipt, so it could act twice.
+        anyhow::ensure!(
+            !self.is_again || entry.name != "tool",
+            "hub was stopped while this ran, so it may or may not have happened"
+        );
         let mut errand = Errand::new(
             caller,
             words,

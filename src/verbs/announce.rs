@@ -119,7 +119,9 @@ impl Verb for Announce {
         let key = |item: &Item| format!("{} {:?}", item.id, item.due);
         let open = BTreeSet::from_iter(briefing.needs_you.iter().map(key));
         let mut post = |name: String, message: &Message, lasts| {
-            ledger.post(&services, &name, message, clock.now, lasts).map(|()| posted.push(name))
+            ledger.post(&services, &name, message, clock.now, lasts)?;
+            // With no chat paired, it went nowhere.
+            ledger.posted(&name).map(|count| posted.extend((count > 0).then_some(name)))
         };
         let lasts = Some(hours.until_quiet(clock));
         if is_morning || outage.is_some() {
@@ -164,7 +166,7 @@ impl Verb for Announce {
         });
         for booking in heads_up {
             let (name, day) = (
-                format!("booking {} {}", booking.id, booking.span.start),
+                format!("booking {:.12} {}", booking.uid, booking.span.start),
                 clock.local(booking.span.start).date(),
             );
             let clash = if booking.conflict {
@@ -207,7 +209,7 @@ impl Verb for Announce {
 impl Outcome for Announced {
     fn show(&self, screen: &mut Screen<'_>) {
         screen.line(if self.posted.is_empty() {
-            "There is nothing to say.".into()
+            "Nothing was posted.".into()
         } else {
             format!("Posted: {}", self.posted.join(", "))
         });

@@ -104,9 +104,8 @@ impl Verb for Merge {
         let change = self.change(context)?;
         if !self.yes && context.chat.is_none() {
             prompt::tell(&change.diff("--patch-with-stat")?);
-            let answer = prompt::ask(&format!("Merge this into {}? [y/N]", change.onto));
             ensure!(
-                answer.is_some_and(|answer| answer.to_lowercase().starts_with('y')),
+                prompt::confirm(&format!("Merge this into {}?", change.onto)),
                 "nothing was merged; `hub merge {} --yes` merges it",
                 self.job
             );

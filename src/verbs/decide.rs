@@ -1,9 +1,10 @@
 //! Done, snooze and mute, and taking them back.
 
 use anyhow::{Result, anyhow};
+use collectors::capture::Entry;
 use hub::attention::decisions::{self, Wish};
 use hub::store::{Action, Decision, Scope};
-use hub::{Clock, Details, Id, Signal, mail, text};
+use hub::{Clock, Details, Id, Signal, label, mail, text};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -179,7 +180,7 @@ impl Verb for Snooze {
     type Output = Decided;
 
     fn run(self, context: &Context) -> Result<Decided> {
-        let until = crate::moment::parse(&self.when.join(" "), context.clock()?)?;
+        let until = crate::period::moment(&self.when.join(" "), context.clock()?)?;
         self.target.decide(context, Action::Snooze, Scope::Item, Some(until))
     }
 }
@@ -206,29 +207,36 @@ impl Verb for Undo {
 
     fn run(self, context: &Context) -> Result<Decided> {
         let store = context.store()?;
-        let mut decisions = match &self.id {
-            Some(id) => decisions::touching(store, &store.find(id)?)?,
+        let named = self.id.as_ref().map(|id| store.find(id)).transpose()?;
+        let mut decisions = match &named {
+            Some(signal) => decisions::touching(store, signal)?,
             None => store.latest_decisions(1)?,
         };
-        let edit = store.last_edit(
-            self.id.as_ref().map(|id| store.find(id)).transpose()?.map(|signal| signal.key),
-        )?;
+        let taken_back = |key, what: &str| -> Result<Decided> {
+            let Signal { id, title, removed, .. } = store.signal(key)?;
+            let effect = match removed {
+                true => {
+                    format!("{TAKEN_BACK}: it is struck out, and `hub undo {id}` brings it back")
+                }
+                false => format!("{TAKEN_BACK}: {what}"),
+            };
+            Ok(Decided { id, title, decision: None, effect, url: None })
+        };
+        let edit = store.last_edit(named.as_ref().map(|signal| signal.key))?;
+        // An undo struck it out, or its strike is too old to be among the edits.
+        if let Some(struck) = named.as_ref().filter(|signal| signal.removed && edit.is_none())
+            && let Some(entry) =
+                Entry::of(store, struck)?.filter(|entry| entry.label != label::VAULT)
+        {
+            take_in(context, |_, feed| entry.put(feed).map(|()| entry.remember(None, feed)))?;
+            return taken_back(struck.key, "it is back");
+        }
         if let Some(edit) =
             edit.filter(|edit| decisions.last().is_none_or(|last| last.key <= edit.after_decision))
         {
-            let entry = collectors::capture::Entry::of(store, &store.signal(edit.signal)?)?;
+            let entry = Entry::of(store, &store.signal(edit.signal)?)?;
             take_in(context, |_, feed| entry.map_or(Ok(()), |entry| entry.undo(&edit, feed)))?;
-            let (Signal { id, title, .. }, what) = (
-                store.signal(edit.signal)?,
-                if edit.before.is_some() { "it is as it was" } else { "it is struck out" },
-            );
-            return Ok(Decided {
-                id,
-                title,
-                decision: None,
-                effect: format!("{TAKEN_BACK}: {what}"),
-                url: None,
-            });
+            return taken_back(edit.signal, "it is as it was");
         }
         let decision = decisions.pop().ok_or_else(|| {
             anyhow!("there is nothing to undo; `hub decisions` lists what can be")

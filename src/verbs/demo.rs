@@ -33,6 +33,42 @@ pub struct Built {
     serving: Option<Serving>,
 }
 
+/// Fills `folder` with `files`, and with the `home` that has read them.
+pub fn build(folder: &std::path::Path, now: Option<jiff::Timestamp>) -> Result<Context> {
+    let (home, files) = (folder.join("home"), folder.join("files"));
+    let context = Context::new(Home::at(&home)?, now);
+    Init { zone: None, address: vec![crate::demo::OWNER.into()] }.run(&context)?;
+    crate::demo::write(&files, context.clock()?)?;
+    Config::edit(&context.home, |document| crate::demo::add_sources(&files, document))?;
+    let context = Context::new(context.home, now);
+    let imported =
+        Import { paths: vec![files.join("exports")], ..Import::default() }.run(&context)?;
+    let synced = Sync::default().run(&context)?;
+    anyhow::ensure!(
+        imported.succeeded() && synced.succeeded(),
+        "the demo's files could not be read: {}",
+        serde_json::json!([imported, synced])
+    );
+    for (days_ago, line) in crate::demo::COMMANDS {
+        let then = Context::new(
+            context.home.clone(),
+            Some(context.clock()?.now - jiff::SignedDuration::from_hours(24 * days_ago)),
+        );
+        crate::cli::call(
+            crate::registry::Caller::CommandLine,
+            &Vec::from_iter(line.split(' ').map(Into::into)),
+            &then,
+        )?;
+    }
+    let context = Context::new(context.home, now);
+    hub::files::create_folder(&context.home.pages())?;
+    hub::files::replace(
+        &context.home.pages().join("island-trip.md"),
+        crate::demo::PAGE.as_bytes(),
+    )?;
+    Ok(context)
+}
+
 impl Verb for Demo {
     const NAME: &'static str = "demo";
     const CLASS: Class = Class::Local;
@@ -40,37 +76,8 @@ impl Verb for Demo {
 
     fn run(self, owners: &Context) -> Result<Built> {
         let folder = tempfile::Builder::new().prefix("hub-demo-").tempdir()?.keep();
-        let (home, files) = (folder.join("home"), folder.join("files"));
-        let context = Context::new(Home::at(&home)?, owners.fixed_now);
-        Init { zone: None, address: vec![crate::demo::OWNER.into()] }.run(&context)?;
-        crate::demo::write(&files, context.clock()?)?;
-        Config::edit(&context.home, |document| crate::demo::add_sources(&files, document))?;
-        let context = Context::new(context.home, owners.fixed_now);
-        let imported =
-            Import { paths: vec![files.join("exports")], ..Import::default() }.run(&context)?;
-        let synced = Sync::default().run(&context)?;
-        anyhow::ensure!(
-            imported.succeeded() && synced.succeeded(),
-            "the demo's files could not be read: {}",
-            serde_json::json!([imported, synced])
-        );
-        for (days_ago, line) in crate::demo::COMMANDS {
-            let then = Context::new(
-                context.home.clone(),
-                Some(context.clock()?.now - jiff::SignedDuration::from_hours(24 * days_ago)),
-            );
-            crate::cli::call(
-                crate::registry::Caller::CommandLine,
-                &Vec::from_iter(line.split(' ').map(Into::into)),
-                &then,
-            )?;
-        }
-        let context = Context::new(context.home, owners.fixed_now);
-        hub::files::create_folder(&context.home.pages())?;
-        hub::files::replace(
-            &context.home.pages().join("island-trip.md"),
-            crate::demo::PAGE.as_bytes(),
-        )?;
+        let (context, home, files) =
+            (build(&folder, owners.fixed_now)?, folder.join("home"), folder.join("files"));
         let site = Render {}.run(&context)?.site;
         let serving = (!self.no_serve).then(|| Serve::default().run(&context)).transpose()?;
         Ok(Built { home, site, files, serving })

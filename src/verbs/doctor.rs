@@ -6,7 +6,7 @@ use chat::{Ledger, Service};
 use hub::text;
 use jobs::History;
 
-use super::verify::{Check, Verified};
+use crate::checks::{Check, Verified};
 use crate::daemon::{self, plan, watch};
 use crate::host::Host;
 use crate::registry::{Class, Verb, register};
@@ -171,7 +171,10 @@ impl Verb for Doctor {
         context.require_home()?;
         let machine = |context: &Context| {
             let host = Host::look(&context.home);
-            ensure!(!context.home.is_exposed()?, "other users can open the home folder");
+            ensure!(
+                context.home.exposed()?.is_empty(),
+                "other users can open the home folder, or a secret in it"
+            );
             host.lack_of_space().map_or(Ok(host.describe()), |says| Err(anyhow!("{says}")))
         };
         let mut probes = vec![

@@ -12,17 +12,16 @@ use crate::follow::Followers;
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
 
-/// Write the original mail that a query matches as an mbox
+/// Write all of your data into a folder in open formats, or the mail that a query matches as an mbox
 ///
-/// `hub export in:anywhere` gives all of it, Spam and Trash included. Originals hold any one-time
-/// codes and sign-in links.
+/// Originals hold any one-time codes and sign-in links. Passwords are left out, and the vault stays sealed.
 #[derive(clap::Args)]
 pub struct Export {
     /// As for `hub search`
-    #[arg(required = true, allow_hyphen_values = true)]
+    #[arg(allow_hyphen_values = true)]
     query: Vec<String>,
-    /// A new file to write [default: stdout in a pipe, otherwise hub-export.mbox]
-    #[arg(long, value_name = "FILE")]
+    /// A new folder or file [default: hub-export; with a query, stdout in a pipe or else hub-export.mbox]
+    #[arg(long, value_name = "PATH")]
     output: Option<PathBuf>,
 }
 register!(Export);
@@ -42,6 +41,21 @@ impl Verb for Export {
 
     fn run(self, context: &Context) -> Result<Exported> {
         let store = context.store()?;
+        if self.query.is_empty() {
+            let folder = std::path::absolute(self.output.unwrap_or("hub-export".into()))?;
+            anyhow::ensure!(
+                folder.symlink_metadata().is_err(),
+                "{} is there already; name a new folder with --output",
+                folder.display()
+            );
+            anyhow::ensure!(
+                !folder.starts_with(context.home.folder()),
+                "choose a folder outside the home"
+            );
+            let exported =
+                everything(context, &folder).inspect_err(|_| drop(files::remove(&folder)))?;
+            return Ok(Exported { exported, path: Some(folder), set_aside: 0 });
+        }
         let index = Followers::new(context)?.current_index(store)?;
         let (keys, set_aside) = index.all(&self.query.join(" "), context.clock()?)?;
         let (path, file) = match self.output {
@@ -67,6 +81,19 @@ impl Verb for Export {
     }
 }
 
+fn everything(context: &Context, folder: &Path) -> Result<usize> {
+    files::create_folder(folder)?;
+    let mut mail = hub::export::Output::new(folder.join("mail.mbox"))?;
+    let exported = hub::export::all(context.store()?, folder, |signal, original| {
+        mbox::write(&mut mail.0, original, signal.instant()).at(&mail.1)
+    })?;
+    mail.close()?;
+    super::backup::FILES
+        .iter()
+        .try_for_each(|name| files::copy(&context.home.folder().join(name), &folder.join(name)))?;
+    Ok(exported)
+}
+
 fn write(
     store: &hub::store::Store,
     keys: &[Key],
@@ -88,9 +115,11 @@ fn write(
 impl Outcome for Exported {
     fn show(&self, screen: &mut Screen<'_>) {
         match &self.path {
-            Some(path) => {
-                screen.line(format!("Wrote {} to {}", count(self.exported, "mail"), path.display()))
-            }
+            Some(path) => screen.line(format!(
+                "Wrote {} to {}",
+                count(self.exported, if path.is_dir() { "signal" } else { "mail" }),
+                path.display()
+            )),
             None => screen.hint(&format!("Wrote {}.", count(self.exported, "mail"))),
         }
         if self.set_aside > 0 {

@@ -8,6 +8,8 @@ use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
 
 /// Create a home, or change its time zone and your addresses
+///
+/// On a terminal and with no options, it walks you through sources, model, site, chat and service.
 #[derive(clap::Args)]
 pub struct Init {
     /// Your time zone, such as Europe/Berlin [default: the system's]
@@ -41,6 +43,8 @@ impl Verb for Init {
     type Output = Created;
 
     fn run(self, context: &Context) -> Result<Created> {
+        let is_tour =
+            self.zone.is_none() && self.address.is_empty() && crate::prompt::is_at_terminal();
         context.home.create()?;
         Config::edit(&context.home, |config| {
             if let Some(zone) = self.zone {
@@ -59,6 +63,8 @@ impl Verb for Init {
             Ok(())
         })?;
         take_in(context, |_, _| Ok(()))?;
+        is_tour.then(|| crate::tour::give(context)).transpose()?;
+        let context = &Context::new(context.home.clone(), context.fixed_now);
         Ok(Created {
             home: context.home.folder().to_owned(),
             zone: context.clock()?.home.iana_name().map(str::to_owned),
@@ -74,6 +80,6 @@ impl Outcome for Created {
             self.home.display(),
             self.zone.as_deref().unwrap_or("local")
         ));
-        screen.hint("Next: `hub import PATH` takes in mail, calendars, tasks, notes and health.");
+        screen.hint("Next: `hub import PATH` takes in files, `hub sync` reads your sources, and `hub briefing` says what needs you.");
     }
 }

@@ -57,7 +57,7 @@ pub struct Captured {
     pub id: Id,
     title: String,
     #[serde(skip)]
-    state: String,
+    pub state: String,
     #[serde(skip)]
     done: &'static str,
 }

@@ -43,7 +43,7 @@ pub struct Moved {
 struct Project {
     name: String,
     branch: String,
-    /// Newest first, on any of its branches.
+    /// Newest first, on any of the owner's branches.
     commits: Vec<Commit>,
     /// How many files have changes that are not committed.
     changed_files: usize,
@@ -115,7 +115,14 @@ impl Verb for Projects {
         let look = |path: &std::path::Path| -> hub::Result<Project> {
             let commits = git::run(
                 path,
-                &["log", "--branches", &since, "--max-count=500", "--format=%h %cI %s"],
+                &[
+                    "log",
+                    git::NO_JOBS,
+                    "--branches",
+                    &since,
+                    "--max-count=500",
+                    "--format=%h %cI %s",
+                ],
             )?
             .lines()
             .filter_map(commit)

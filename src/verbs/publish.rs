@@ -51,6 +51,9 @@ impl Verb for Publish {
 }
 
 impl Publish {
+    pub fn forced() -> Self {
+        Self { dry_run: false, force: true }
+    }
     pub fn publish(&self, context: &Context, site: &Site, is_routine: bool) -> Result<Published> {
         let (clock, keys) = (context.clock()?, forms::Keys::load(&context.home.form_keys())?);
         if let Some((file, secret)) = site.file_with(&crate::secrets::all(context)?) {

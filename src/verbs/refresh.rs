@@ -57,6 +57,7 @@ impl Verb for Refresh {
         let (has_site, mut errors) = (context.config()?.site.is_some(), Vec::new());
         let synced = step(!self.no_sync, &mut errors, || Sync::default().run(context));
         take_in(context, |store, feed| derive::again(store, DERIVATION, DERIVED_PER_PASS, feed))?;
+        step(true, &mut errors, || super::forget::finish(context));
         let forms = step(has_site, &mut errors, || FormInbox::default().run(context));
         let scored =
             step(context.attention()?.has_model, &mut errors, || Score::default().run(context));

@@ -63,6 +63,15 @@ register!(Routines);
 #[derive(Serialize)]
 pub struct Standings {
     pub routines: Vec<Standing>,
+    /// The goal that `routine add` has replaced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replaced: Option<String>,
+}
+
+impl Standings {
+    fn change(&self) -> Option<String> {
+        self.replaced.as_ref().map(|goal| format!("Its goal was: {goal}"))
+    }
 }
 
 /// Of one, after it was changed.
@@ -96,24 +105,26 @@ impl Verb for RoutineAdd {
                 Usage(format!("{goal:?} is no goal; try three times a week, daily or by 30 june"))
             })?,
         };
-        // Setting it again changes its goal, and keeps its history.
+        // Setting it again changes its goal, and keeps its history and what checks it in.
+        let (old, replaced) = (
+            context.config()?.routines.get(&name),
+            of_one(context, &name)?.routines.pop().map(|old| old.goal),
+        );
         let since = self
             .since
             .map(|day| day.date(clock))
-            .or(context.config()?.routines.get(&name).and_then(|old| old.since))
+            .or(old.and_then(|old| old.since))
             .or(Some(clock.today()));
         let metric = self
             .metric
             .and_then(|metric| hub::metric::Name::parse(&metric))
             .map(|metric| metric.name);
-        let routine = Routine {
-            since,
-            metric,
-            at_least: self.at_least,
-            at_most: self.at_most,
-            workout: self.workout,
-            ..goal
-        };
+        let (metric, at_least, at_most, workout) =
+            match old.filter(|_| metric.is_none() && self.workout.is_none()) {
+                Some(old) => (old.metric.clone(), old.at_least, old.at_most, old.workout.clone()),
+                None => (metric, self.at_least, self.at_most, self.workout),
+            };
+        let routine = Routine { since, metric, at_least, at_most, workout, ..goal };
         ensure!(
             !name.is_empty() && routine.mistake().is_none(),
             Usage(routine.mistake().unwrap_or("name it with letters or digits").into())
@@ -123,7 +134,7 @@ impl Verb for RoutineAdd {
                 toml_edit::ser::to_document(&routine)?.into_table().into();
             Ok(())
         })?;
-        of_one(context, &name)
+        Ok(Standings { replaced, ..of_one(context, &name)? })
     }
 }
 
@@ -165,6 +176,7 @@ impl Verb for Routines {
 
     fn run(self, context: &Context) -> Result<Standings> {
         Ok(Standings {
+            replaced: None,
             routines: routines::standings(
                 context.store()?,
                 &context.config()?.routines,
@@ -195,6 +207,7 @@ impl Outcome for Standings {
             ]
         };
         screen.table("", self.routines.iter().map(row), &[]);
+        self.change().into_iter().for_each(|change| screen.line(change));
         if self.routines.is_empty() {
             screen.line("There are none. `hub routine add run three times a week` sets one.");
         }
@@ -215,7 +228,10 @@ impl Outcome for Standings {
             .collect();
         (!self.routines.is_empty()).then(|| chat::Message {
             buttons,
-            ..chat::Message::plain(&text::listed(self.routines.iter().map(line), "\n"))
+            ..chat::Message::plain(&text::listed(
+                self.routines.iter().map(line).chain(self.change()),
+                "\n",
+            ))
         })
     }
 }

@@ -100,8 +100,14 @@ impl Verb for Search {
         };
         let request =
             Request { query: &self.query.join(" "), order, offset: self.offset, limit: self.limit };
-        let index = Followers::new(context)?.readable_index(store)?;
-        let results = index.search(store, request, clock)?;
+        let followers = Followers::new(context)?;
+        let results = match followers.readable_index(store)?.search(store, request, clock) {
+            Err(index::Error::Tantivy(_)) => {
+                followers.start_over(store)?;
+                followers.current_index(store)?.search(store, request, clock)?
+            }
+            results => results?,
+        };
         let _frozen = store.freeze()?;
         let hit = |index::Hit { signal, title, snippet }| {
             let from = signal.mail().and_then(|mail| mail.from.as_ref());

@@ -52,10 +52,7 @@ impl Outcome for Changed {
 
 /// Its name, which is another for each home, and its file.
 fn place(context: &Context) -> Result<(String, PathBuf)> {
-    let name = format!(
-        "personal-hub-{}",
-        &hub::Digest::of(context.home.folder().as_os_str().as_encoded_bytes()).hex()[..6]
-    );
+    let name = format!("personal-hub-{}", context.home.tag());
     let folders = etcetera::base_strategy::Xdg::new().context("there is no home directory")?;
     let path = if IS_MAC {
         etcetera::BaseStrategy::home_dir(&folders)

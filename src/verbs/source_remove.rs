@@ -23,24 +23,29 @@ pub struct Removed {
     name: String,
 }
 
+/// The store's name for a source, or for an import that is given by any path to it.
+pub fn known(context: &Context, given: &str) -> Result<String> {
+    let path = std::fs::canonicalize(given).or_else(|_| std::path::absolute(given))?;
+    for name in [given, &path.to_string_lossy()]
+        .into_iter()
+        .filter(|name| *name != collectors::capture::SOURCE)
+    {
+        if context.config()?.sources.contains_key(name) || context.store()?.source(name)?.is_some()
+        {
+            return Ok(name.into());
+        }
+    }
+    anyhow::bail!("there is no source called {given}; `hub status` lists them")
+}
+
 impl Verb for SourceRemove {
     const NAME: &'static str = "source remove";
     const CLASS: Class = Class::Local;
     type Output = Removed;
 
     fn run(self, context: &Context) -> Result<Removed> {
-        let store = context.store()?;
         let is_configured = context.config()?.sources.contains_key(&self.name);
-        let path =
-            std::fs::canonicalize(&self.name).or_else(|_| std::path::absolute(&self.name))?;
-        let known = match store.source(&self.name)? {
-            None if !is_configured => store.source(&path.to_string_lossy())?,
-            known => known,
-        };
-        let known = known.filter(|state| state.name != collectors::capture::SOURCE);
-        if known.is_none() && !is_configured {
-            anyhow::bail!("there is no source called {}; `hub status` lists them", self.name);
-        }
+        let known = context.store()?.source(&known(context, &self.name)?)?;
         Config::edit(&context.home, |config| {
             config
                 .get_mut("sources")

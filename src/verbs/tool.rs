@@ -54,20 +54,30 @@ impl OwnTool {
                 .ok()
                 .and_then(|json| json["error"].as_str().map(str::to_owned))
                 .unwrap_or(failure.complaint.clone());
-            let hidden = self
-                .env
-                .iter()
-                .filter_map(|name| std::env::var(name).ok())
-                .filter(|value| value.len() > 3);
-            anyhow!(
-                "{program} {failure} {}",
-                hidden.fold(said, |said, value| said.replace(&value, "[hidden]"))
-            )
+            anyhow!("{program} {failure} {}", self.without_secrets(said))
         })?;
-        serde_json::from_slice(&printed)
-            .ok()
-            .filter(Value::is_object)
-            .with_context(|| format!("{program} did not print one JSON object"))
+        let printed = serde_json::from_slice(&printed).ok().filter(Value::is_object);
+        Ok(self
+            .masked(printed.with_context(|| format!("{program} did not print one JSON object"))?))
+    }
+
+    fn without_secrets(&self, said: String) -> String {
+        let hidden = self.env.iter().filter_map(|name| std::env::var(name).ok());
+        hidden
+            .filter(|value| value.len() > 3)
+            .fold(said, |said, value| said.replace(&value, "[hidden]"))
+    }
+
+    fn masked(&self, value: Value) -> Value {
+        match value {
+            Value::String(words) => self.without_secrets(words).into(),
+            Value::Array(items) => items.into_iter().map(|item| self.masked(item)).collect(),
+            Value::Object(fields) => fields
+                .into_iter()
+                .map(|(name, value)| (self.without_secrets(name), self.masked(value)))
+                .collect(),
+            other => other,
+        }
     }
 }
 

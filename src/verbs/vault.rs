@@ -1,6 +1,6 @@
 //! An item of the vault is a sealed file, and a note with its title.
 
-use std::io::Write;
+use std::io::{IsTerminal, Read, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
@@ -28,7 +28,7 @@ pub struct VaultAdd {
     /// What it is, such as Passport
     #[arg(required = true)]
     title: Vec<String>,
-    /// The document. It is left where it is [default: a line that you type]
+    /// The document. It is left where it is [default: a line that you type, or all that you pipe in]
     #[arg(long, value_name = "PATH")]
     file: Option<PathBuf>,
 }
@@ -144,6 +144,17 @@ impl Which {
     }
 }
 
+/// All of stdin, with the ending of a file unless it is text.
+fn piped() -> Result<(String, Vec<u8>)> {
+    let mut bytes = Vec::new();
+    std::io::stdin().take(vault::LARGEST + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= vault::LARGEST, "what is piped in is larger than 100 MB");
+    Ok(match str::from_utf8(&bytes) {
+        Ok(text) if !text.contains('\0') => (String::new(), text.trim().into()),
+        _ => ("bin".into(), bytes),
+    })
+}
+
 impl Verb for VaultAdd {
     const NAME: &'static str = "vault add";
     const CLASS: Class = Class::Local;
@@ -164,7 +175,10 @@ impl Verb for VaultAdd {
                     .filter(|ending| !ending.is_empty());
                 (ending.unwrap_or("bin".into()), std::fs::read(path).at(path)?)
             }
-            None => (String::new(), prompt::ask_secret(&title)?.trim().into()),
+            None if std::io::stdin().is_terminal() => {
+                (String::new(), prompt::ask_secret(&title)?.trim().into())
+            }
+            None => piped()?,
         };
         ensure!(
             !bytes.is_empty(),

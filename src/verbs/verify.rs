@@ -5,75 +5,32 @@ use anyhow::Result;
 use hub::store::Store;
 use hub::text::count;
 use index::Index;
-use serde::Serialize;
 
 use crate::Context;
+use crate::checks::{Check, Findings, Verified};
 use crate::follow::Followers;
-use crate::registry::{Class, Outcome, Verb, register};
-use crate::screen::{Screen, verdict};
+use crate::pages::{self, Pages};
+use crate::registry::{Class, Verb, register};
 
-/// Check that store, mirror and index are whole and agree, without changing them
+/// Check that configuration, store, mirror, index, record and site are whole and agree, offline and without changing them
 #[derive(clap::Args)]
 pub struct Verify {
     /// Also list everything on each standing source, and name what the store lacks
     #[arg(long)]
     remote: bool,
+    /// Also fail if a source has not been read within this long, such as 2h or 1d
+    #[arg(long, value_name = "AGE")]
+    max_age: Option<jiff::Span>,
+    /// Check only the configuration, templates and pages, as a repository would hold them
+    #[arg(long, conflicts_with_all = ["remote", "max_age"])]
+    config_only: bool,
 }
 register!(Verify);
 
 const REBUILD: &str = "run `hub rebuild`";
-const RESTORE: &str = "put back a copy of hub.db, or import into a new home";
+const RESTORE: &str = "run `hub restore` with a backup";
 /// How often the checks start over because another process changed the store under them.
 const ATTEMPTS: usize = 3;
-
-#[derive(Serialize)]
-pub struct Verified {
-    ok: bool,
-    checks: Vec<Check>,
-}
-
-#[derive(Serialize)]
-pub struct Check {
-    name: String,
-    ok: bool,
-    detail: String,
-    /// All of them, of which `detail` names the first few.
-    faults: Vec<String>,
-}
-
-/// What to say if all is well, and the faults.
-type Findings = Result<(String, Vec<String>)>;
-
-impl Check {
-    pub fn new(name: &str, fix: &str, findings: Findings) -> Self {
-        const NAMED: usize = 5;
-        let (well, faults) =
-            findings.unwrap_or_else(|error| (String::new(), vec![format!("{error:#}")]));
-        let more = faults
-            .len()
-            .checked_sub(NAMED)
-            .filter(|&more| more > 0)
-            .map(|more| format!(", and {more} more"));
-        let named = faults[..faults.len().min(NAMED)].join(", ");
-        let detail = if faults.is_empty() {
-            well
-        } else {
-            format!("{named}{}; {fix}", more.unwrap_or_default())
-        };
-        Self {
-            name: name.into(),
-            ok: faults.is_empty(),
-            detail: hub::text::one_line(&detail),
-            faults,
-        }
-    }
-}
-
-impl Verified {
-    pub fn of(checks: Vec<Check>) -> Self {
-        Self { ok: checks.iter().all(|check| check.ok), checks }
-    }
-}
 
 impl Verb for Verify {
     const NAME: &'static str = "verify";
@@ -81,22 +38,31 @@ impl Verb for Verify {
     type Output = Verified;
 
     fn run(self, context: &Context) -> Result<Verified> {
-        context.require_home()?;
-        let mut checks = vec![
-            Check::new(
-                "config",
-                "then verify again",
-                context
-                    .config()
-                    .and_then(|config| config.check())
-                    .map(|()| ("valid".into(), Vec::new())),
-            ),
-            Check::new(
-                "permissions",
-                &format!("run `chmod 700 {}`", context.home.folder().display()),
-                permissions(context),
-            ),
-        ];
+        let file = context.home.config();
+        if self.config_only {
+            anyhow::ensure!(
+                file.is_file(),
+                "there is no {}; set HUB_HOME to the folder that holds config.toml",
+                file.display()
+            );
+        } else {
+            context.require_home()?;
+        }
+        let valid = context
+            .config()
+            .and_then(|config| config.check())
+            .map(|()| ("valid, with its schedules".into(), Vec::new()));
+        let mut checks = vec![Check::new("config", &format!("edit {}", file.display()), valid)];
+        checks.extend(
+            checks[0]
+                .ok
+                .then(|| Check::new("forms", &format!("edit {}", file.display()), forms(context))),
+        );
+        if self.config_only {
+            checks.push(Check::new("pages", "correct or delete it", pages_without_data(context)));
+            return Ok(Verified::of(checks));
+        }
+        checks.push(Check::new("permissions", "run `chmod go=` on it", permissions(context)));
         match context.store().and_then(|store| Ok((store, store.position()?))) {
             Ok((store, _)) => thread::scope(|scope| {
                 let path = store.path();
@@ -114,6 +80,47 @@ impl Verb for Verify {
             })?,
             Err(error) => checks.push(Check::new("store", RESTORE, Err(error))),
         }
+        // A page's queries would mend an index that is behind, and need a store that is whole.
+        if checks.iter().all(|check| check.ok) {
+            let problems = Pages::gather(context, None).map(|pages| {
+                (format!("{} can be made", count(pages.reports.len(), "page")), pages.problems)
+            });
+            checks.push(Check::new("pages", "correct or delete it", problems));
+        }
+        if context.home.site().exists() {
+            let site = site::check(
+                &context.home.site(),
+                &crate::secrets::all(context).unwrap_or_default(),
+            )
+            .map(|(pages, faults)| {
+                (
+                    format!(
+                        "{} with sound links, their policy and no secret",
+                        count(pages, "page")
+                    ),
+                    faults,
+                )
+            });
+            checks.push(Check::new(
+                "site",
+                "correct what it came from, and run `hub render`",
+                site.map_err(Into::into),
+            ));
+        }
+        if context.home.unfinished_erasure().exists() {
+            checks.push(Check::new(
+                "erasure",
+                "run `hub refresh`",
+                Err(anyhow::anyhow!("`hub forget` was cut short")),
+            ));
+        }
+        checks.extend(self.max_age.map(|age| {
+            Check::new(
+                "freshness",
+                "run `hub sync`, and `hub doctor` if that fails",
+                freshness(context, age),
+            )
+        }));
         if context.home.vault().exists() {
             checks.push(Check::new("vault", "put it back from a backup", vault(context)));
         }
@@ -159,9 +166,48 @@ fn remote(context: &Context, name: &str, settings: &collectors::sources::Setting
 }
 
 fn permissions(context: &Context) -> Findings {
-    let fault =
-        context.home.is_exposed()?.then(|| "other users can open the home folder".to_owned());
-    Ok(("only you can open the home folder".into(), fault.into_iter().collect()))
+    let faults = context
+        .home
+        .exposed()?
+        .into_iter()
+        .map(|path| format!("other users can open {}", path.display()));
+    Ok(("only you can open the home and its secrets".into(), faults.collect()))
+}
+
+fn forms(context: &Context) -> Findings {
+    let all = context.config()?.forms()?;
+    let faults = all.iter().filter_map(|form| {
+        Some(format!("[forms.{}]: {}", form.name, crate::inbox::check(form).err()?))
+    });
+    Ok((format!("{} can be applied", count(all.len(), "form")), faults.collect()))
+}
+
+/// Templates are filled with the demo's data. A page's queries and syntax are checked, since its data is not here.
+fn pages_without_data(context: &Context) -> Findings {
+    let folder = tempfile::tempdir()?;
+    let demo = super::demo::build(folder.path(), context.fixed_now)?;
+    hub::files::copy(&context.home.templates(), &demo.home.templates())?;
+    let [theirs, ours] =
+        [&demo.home, &context.home].map(|home| home.templates().display().to_string());
+    let mut faults = Vec::from_iter(
+        Pages::gather(&demo, None)?.problems.iter().map(|problem| problem.replace(&theirs, &ours)),
+    );
+    faults.extend(pages::mistakes(context)?);
+    Ok(("the templates fill, and the pages' queries and syntax are valid".into(), faults))
+}
+
+fn freshness(context: &Context, age: jiff::Span) -> Findings {
+    let (clock, names) = (context.clock()?, context.config()?.sources.keys());
+    anyhow::ensure!(names.len() > 0, "no source is synced");
+    let stale = context.store()?.stale(
+        names.map(String::as_str),
+        clock.now,
+        age.to_duration(clock.today())?,
+    )?;
+    Ok((
+        "every source was read within that".into(),
+        stale.iter().map(|stale| stale.describe(clock)).collect(),
+    ))
 }
 
 fn structure(path: &std::path::Path) -> Findings {
@@ -236,20 +282,4 @@ fn index(context: &Context, store: &Store) -> Findings {
         .ok_or_else(|| anyhow::anyhow!("{} is missing or unreadable", folder.display()))?;
     let (indexed, faults) = index.check(store)?;
     Ok((format!("{} as the store has them", count(indexed, "signal")), faults))
-}
-
-impl Outcome for Verified {
-    fn show(&self, screen: &mut Screen<'_>) {
-        screen.table(
-            "",
-            self.checks
-                .iter()
-                .map(|check| [verdict(check.ok), check.name.clone(), check.detail.clone()]),
-            &[],
-        );
-    }
-
-    fn succeeded(&self) -> bool {
-        self.ok
-    }
 }

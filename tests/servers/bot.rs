@@ -110,6 +110,13 @@ impl Bot {
         self.until(|state| self.service == "telegram" || state.identifies > 0);
         self.send(STRANGER, Said::Text("000000000000"));
         assert!(self.ask(added["code"].as_str().unwrap()).text.contains("paired"));
+        // A daemon that is killed before it has noted this would send it again.
+        let ledger = chat::Ledger::open(&hub.path("home/chat.db")).unwrap();
+        crate::harness::until(|| {
+            [chat::Service::Telegram, chat::Service::Discord]
+                .iter()
+                .all(|service| ledger.unsent(*service).unwrap() == 0)
+        });
         daemon
     }
 

@@ -6,8 +6,9 @@ use hub::{Body, Content, Dated, Details, Digest, Draft, Format, text};
 use pulldown_cmark::{Event, Options, Parser};
 use serde::Deserialize;
 
-use super::todo_txt::{day, noon};
+use super::todo_txt::noon;
 use crate::decode;
+use hub::when::day;
 
 /// The locator of the note itself, beside those of its tasks.
 pub const NOTE: &str = "note";

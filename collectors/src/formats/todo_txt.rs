@@ -2,6 +2,7 @@
 
 use hub::calendar::Time;
 use hub::tasks::Task;
+use hub::when::day;
 use hub::{Body, Content, Dated, Details, Draft, Format, text};
 use jiff::civil::Date;
 use jiff::tz::Offset;
@@ -72,19 +73,6 @@ fn priority(word: &str) -> Option<u8> {
         [b'(', letter @ b'A'..=b'Z', b')'] => Some(letter - b'A' + 1),
         _ => None,
     }
-}
-
-/// A day that starts with its year, which is the one order that cannot be misread.
-pub fn day(word: &str) -> Option<Date> {
-    let [year, month, day] = word.split(['-', '/', '.']).collect::<Vec<_>>()[..] else {
-        return None;
-    };
-    Date::new(
-        year.parse().ok().filter(|_| year.len() == 4)?,
-        month.parse().ok()?,
-        day.parse().ok()?,
-    )
-    .ok()
 }
 
 /// A day without a time, as the instant that is on that day in most of the world.

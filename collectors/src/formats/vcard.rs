@@ -94,7 +94,7 @@ fn birthday(line: &str) -> Option<Birthday> {
     name.split(';').next()?.rsplit('.').next().filter(|name| name.eq_ignore_ascii_case("BDAY"))?;
     let value = value.trim().split(['T', ' ']).next()?.replace("--", "1604-");
     let packed = || Date::strptime("%Y%m%d", value.replacen('-', "", 1)).ok();
-    let day = super::todo_txt::day(&value).or_else(packed).or_else(|| {
+    let day = hub::when::day(&value).or_else(packed).or_else(|| {
         Date::strptime("%d.%m.%Y", &value).ok().filter(|day| day.year() >= FIRST_REAL_YEAR)
     })?;
     Some(Birthday {

@@ -38,7 +38,7 @@ impl Collector for Git {
     }
 
     fn collect(&self, run: &mut Run<'_>) -> Result<()> {
-        let tips = net::git::run(&self.path, &["rev-parse", "--branches"])?;
+        let tips = net::git::run(&self.path, &["rev-parse", net::git::NO_JOBS, "--branches"])?;
         let (tips, known) = (hub::Digest::of(tips.as_bytes()).hex(), run.cursor::<String>()?);
         if tips == known {
             return Ok(());
@@ -47,6 +47,7 @@ impl Collector for Git {
             &self.path,
             &[
                 "log",
+                net::git::NO_JOBS,
                 "--branches",
                 "-z",
                 "--format=%H%n%aI%n%an%n%s%n%b",

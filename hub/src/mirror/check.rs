@@ -10,7 +10,10 @@ use crate::Result;
 use crate::store::{Holds, Store};
 
 /// The folders that the mirror writes in. Whatever else shares its place is not looked at.
-const FOLDERS: [&str; 5] = ["mail", "calendar", "tasks", "notes", "metrics"];
+const FOLDERS: [&str; 10] = [
+    "mail", "calendar", "tasks", "notes", "metrics", "people", "workouts", "feeds", "weather",
+    "uptime",
+];
 
 #[derive(Debug, Default)]
 pub struct Findings {
@@ -52,6 +55,24 @@ impl Mirror {
             .extend(strays.iter().map(|path| format!("{} is not in the store", path.display())));
         findings.set_aside = self.files().filter(|path| file::is_set_aside(path)).collect();
         Ok(findings)
+    }
+
+    /// Deletes the files at these paths whether or not the owner has edited them, and the copies set aside.
+    pub fn erase(&self, paths: &HashSet<String>) -> Result<()> {
+        let is_meant = |file: &PathBuf| {
+            let own =
+                file.with_file_name(file.file_prefix().unwrap_or_default()).with_extension("md");
+            own.strip_prefix(&self.folder)
+                .is_ok_and(|path| paths.contains(&*path.to_string_lossy()))
+        };
+        self.forget_progress()?;
+        for path in Vec::from_iter(self.files().filter(is_meant)) {
+            // An empty file counts as untouched, and goes with its empty folders.
+            std::fs::write(&path, "")
+                .map_err(|cause| crate::Error::File { path: path.clone(), cause })?;
+            file::remove(&path)?;
+        }
+        Ok(())
     }
 
     /// Files of ours that belong to no document.

@@ -74,6 +74,7 @@ CREATE INDEX signals_current ON signals (kind, current_until, current_from)
     WHERE current_until IS NOT NULL;
 
 -- Compressed with zstd. The body comes first, so reading it skips the attachments in the original.
+-- A body that starts with the byte 1 has its small original as its dictionary.
 CREATE TABLE contents (
     signal INTEGER PRIMARY KEY,
     body BLOB NOT NULL,
@@ -262,3 +263,6 @@ CREATE TABLE record (
 -- What verbs have declared to cost.
 CREATE TABLE charges (day INTEGER NOT NULL, verb TEXT NOT NULL, dollars REAL NOT NULL) STRICT;
 CREATE INDEX charges_by_day ON charges (day);
+
+-- The identities of what the owner has erased, which is never stored again.
+CREATE TABLE forgotten (identity BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;

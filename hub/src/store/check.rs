@@ -24,7 +24,10 @@ impl Store {
                 "originals without their signal",
                 "contents WHERE signal NOT IN (SELECT key FROM signals)",
             ),
-            ("places without their signal", "places WHERE signal NOT IN (SELECT key FROM signals)"),
+            (
+                "places without their signal",
+                "places WHERE signal != 0 AND signal NOT IN (SELECT key FROM signals)",
+            ),
             ("changes from the future", "signals WHERE seq > (SELECT seq FROM state)"),
         ];
         for (what, rows) in orphans {
@@ -48,9 +51,11 @@ impl Store {
                         .and_then(|value| value.as_blob().ok())
                         .unwrap_or_default()
                 };
-                if !decompress(blob(2)).is_ok_and(|original| Digest::of(&original).0 == blob(1)) {
+                let original =
+                    decompress(blob(2)).ok().filter(|original| Digest::of(original).0 == blob(1));
+                if original.is_none() {
                     faults.push(format!("the original of {id} does not match its SHA-256"));
-                } else if unpack_body(blob(3)).is_err() {
+                } else if unpack_body(blob(3), || Ok(original.unwrap_or_default())).is_err() {
                     faults.push(format!("the text of {id} is unreadable"));
                 }
                 Ok(())

@@ -8,6 +8,7 @@ mod check;
 mod day_value;
 mod decisions;
 mod documents;
+mod erase;
 mod metrics;
 mod model_calls;
 mod packed;

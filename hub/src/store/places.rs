@@ -137,7 +137,7 @@ impl Store {
 
 impl Writer<'_> {
     pub fn relabel(&mut self, source: Key, locator: &str, labels: &[String]) -> Result<()> {
-        let sql = "UPDATE places SET labels = ?1 WHERE source = ?2 AND locator = ?3 AND labels != ?1 RETURNING signal";
+        let sql = "UPDATE places SET labels = ?1 WHERE source = ?2 AND locator = ?3 AND labels != ?1 AND signal != 0 RETURNING signal";
         if let Some(signal) =
             self.store.value(sql, params![join_labels(labels), source, locator])?
         {

@@ -34,6 +34,15 @@ impl Writer<'_> {
         }
         let known = match found {
             Ok(known) => known,
+            Err(_) if self.store.is_forgotten(&signal.identity)? => {
+                self.tally.unchanged += 1;
+                let is_fetched = matches!(signal.details, Details::Mail(_))
+                    && self.store.source(source.name)?.is_some_and(|state| state.standing);
+                if is_fetched {
+                    self.store.set_place(source.key, &locator, super::erase::ERASED, None, "")?;
+                }
+                return Ok(());
+            }
             Err(id) => {
                 let key = self.insert(id, source, &signal)?;
                 self.store.set_place(source.key, &locator, key, signal.version, &labels)?;

@@ -16,6 +16,28 @@ use crate::{Key, Result};
 /// Two values of a level are in one unit if their ratio is in here.
 const SAME_SIZE: std::ops::Range<f64> = 0.75..1.33;
 
+impl super::Store {
+    /// Each that counts, with its time on the owner's clock and its source.
+    pub fn visit_samples(
+        &self,
+        metric: &Metric,
+        mut visit: impl FnMut(jiff::civil::DateTime, f64, &str) -> Result<()>,
+    ) -> Result<()> {
+        let sql = "SELECT day, name, readings FROM samples JOIN sources ON key = source WHERE metric = ? AND NOT gone ORDER BY day";
+        let visit_day = |row: &rusqlite::Row<'_>| {
+            let (midnight, source) =
+                (numbered_day(row.get(0)?)?.at(0, 0, 0, 0), row.get::<_, String>(1)?);
+            let time = |reading: &Reading| {
+                midnight.saturating_add(jiff::SignedDuration::from_secs(reading.time.into()))
+            };
+            readings::unpack(row.get_ref(2)?.as_blob().map_err(damaged)?)?
+                .iter()
+                .try_for_each(|reading| visit(time(reading), reading.value, &source))
+        };
+        self.rows(sql, [metric.key], visit_day).map(drop)
+    }
+}
+
 impl Writer<'_> {
     pub fn replace_samples(
         &mut self,

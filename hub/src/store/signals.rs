@@ -116,7 +116,13 @@ impl Store {
 
     pub fn body(&self, key: Key) -> Result<Body> {
         let body = self.row("SELECT body FROM contents WHERE signal = ?", [key], |row| {
-            unpack_body(row.get_ref(0)?.as_blob().map_err(damaged)?)
+            let original = || {
+                self.row("SELECT original FROM contents WHERE signal = ?", [key], |row| {
+                    decompress(row.get_ref(0)?.as_blob().map_err(damaged)?)
+                })?
+                .ok_or_else(|| missing(key))
+            };
+            unpack_body(row.get_ref(0)?.as_blob().map_err(damaged)?, original)
         })?;
         body.ok_or_else(|| missing(key))
     }

@@ -43,8 +43,7 @@ impl Store {
         self.sql.pragma_update(None, "synchronous", if is_idle { "NORMAL" } else { "FULL" })?;
         self.sql.execute_batch("PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000;")?;
         let transaction = Transaction::new_unchecked(&self.sql, TransactionBehavior::Immediate)?;
-        let seq = self.position()?.seq;
-        let mut writer = Writer { store: self, tally, now, seq, touched: BTreeSet::new() };
+        let mut writer = Writer::new(self, tally, now)?;
         for (source, changes) in batch {
             let source = source.as_ref();
             let key = self.enter_source(source)?;
@@ -61,10 +60,7 @@ impl Store {
                 capture.map_or(Ok(()), |detail| self.enter(now, "capture", &detail))?;
             }
         }
-        writer.close_documents()?;
-        if writer.seq != seq {
-            self.run("UPDATE state SET seq = ?", [writer.seq])?;
-        }
+        writer.finish()?;
         Ok(transaction.commit()?)
     }
 }
@@ -75,7 +71,17 @@ impl AsRef<Source> for Source {
     }
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    /// Inside a transaction.
+    pub fn new(store: &'a Store, tally: &'a mut Tally, now: Timestamp) -> Result<Self> {
+        Ok(Self { store, tally, now, seq: store.position()?.seq, touched: BTreeSet::new() })
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.close_documents()?;
+        self.store.run("UPDATE state SET seq = ?1 WHERE seq != ?1", [self.seq]).map(drop)
+    }
+
     pub fn next_seq(&mut self) -> Seq {
         self.seq += 1;
         self.seq

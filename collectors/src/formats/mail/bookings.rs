@@ -162,6 +162,7 @@ fn booking(item: &Value) -> Option<Booking> {
     let booking = Booking {
         reference: first(item, "reservationNumber reservationId"),
         leg: route.map(|(from, to)| format!("{from}>{to}")).unwrap_or_default(),
+        guest: text::fold(&name(&item["underName"])),
         title: text::one_line(&title),
         location: [
             &what["location"],
@@ -180,7 +181,7 @@ fn booking(item: &Value) -> Option<Booking> {
     (booking.start.is_some() || booking.cancelled).then_some(booking)
 }
 
-fn of_calendar(file: &[u8]) -> Vec<Booking> {
+fn of_calendar((file, is_withdrawn): (&[u8], bool)) -> Vec<Booking> {
     let booking = |item: crate::formats::Item| {
         let Details::Event(series) = ics::read(&item.text).ok()?.content.details else {
             return None;
@@ -194,12 +195,13 @@ fn of_calendar(file: &[u8]) -> Vec<Booking> {
         let end = entry.start.with_wall_clock(entry.start.wall_clock().checked_add(length).ok()?);
         Some(Booking {
             reference: series.uid,
-            leg: String::new(),
+
             title: entry.title,
             location: entry.location,
             start: Some(entry.start),
             end: Some(end),
-            cancelled: entry.cancelled,
+            cancelled: entry.cancelled || is_withdrawn,
+            ..Booking::default()
         })
     };
     // One with many events is a programme, of which nothing is booked.

@@ -112,7 +112,11 @@ pub fn has_travelled(message: &Message<'_>) -> bool {
 
 fn calendar<'a>(message: &'a Message<'_>) -> Option<&'a MessagePart<'a>> {
     message.parts.iter().find(|part| {
-        (part.is_content_type("text", "calendar") || part.is_content_type("application", "ics"))
+        let is_named =
+            part.attachment_name().is_some_and(|name| name.to_ascii_lowercase().ends_with(".ics"));
+        (part.is_content_type("text", "calendar")
+            || part.is_content_type("application", "ics")
+            || is_named)
             && part.len() <= LARGEST_INVITATION
     })
 }
@@ -133,9 +137,12 @@ pub fn meeting(message: &Message<'_>) -> Option<Meeting> {
     Some(Meeting { uid: series.uid, repeats: !entry.rules.is_empty(), start: entry.start })
 }
 
-/// An attached calendar that invites to nothing, as airlines and restaurants send.
-pub fn published_calendar<'a>(message: &'a Message<'_>) -> Option<&'a [u8]> {
-    calendar(message)
-        .filter(|part| method(part).is_none_or(|method| method == "PUBLISH"))
-        .map(MessagePart::contents)
+/// An attached calendar that invites to nothing, as airlines and restaurants send, and whether it withdraws one.
+pub fn published_calendar<'a>(message: &'a Message<'_>) -> Option<(&'a [u8], bool)> {
+    let part = calendar(message)?;
+    match method(part).as_deref() {
+        None | Some("PUBLISH") => Some((part.contents(), false)),
+        Some("CANCEL") => Some((part.contents(), true)),
+        Some(_) => None,
+    }
 }

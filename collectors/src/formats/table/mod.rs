@@ -1,6 +1,8 @@
 //! A CSV of dated numbers, as people and spreadsheets save it.
 
 mod dates;
+#[cfg(test)]
+mod fuzz;
 mod layout;
 mod numbers;
 pub mod sets;

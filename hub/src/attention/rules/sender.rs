@@ -34,8 +34,11 @@ fn is_public(domain: &str) -> bool {
 /// The same for any two who are at one firm, and for few others.
 pub fn firm(person: &Person) -> String {
     let domain = person.domain();
-    let start = domain.rmatch_indices('.').nth(1).map_or(0, |(at, _)| at + 1);
-    if is_public(domain) { person.address.clone() } else { domain[start..].to_owned() }
+    if is_public(domain) {
+        person.address.clone()
+    } else {
+        psl::domain_str(domain).unwrap_or(domain).to_owned()
+    }
 }
 
 /// Whether two people are at one firm: the same domain, or one below the other.

@@ -1,0 +1,64 @@
+//! What is made from the registry for a shell and for `man`.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::registry::{Class, Outcome, Verb, register};
+use crate::screen::Screen;
+use crate::{Context, cli};
+
+/// Print completions for a shell, as in: source <(hub completions bash)
+#[derive(clap::Args)]
+pub struct Completions {
+    /// The shell
+    shell: clap_complete::Shell,
+}
+register!(Completions);
+
+/// Print the man page, as in: hub man | man -l -
+#[derive(clap::Args)]
+pub struct Man {
+    /// Write a page for each verb too, into this folder
+    #[arg(long, value_name = "FOLDER")]
+    to: Option<std::path::PathBuf>,
+}
+register!(Man);
+
+#[derive(Serialize)]
+pub struct Generated {
+    text: String,
+}
+
+impl Outcome for Generated {
+    fn show(&self, screen: &mut Screen<'_>) {
+        screen.line(&self.text);
+    }
+}
+
+impl Verb for Completions {
+    const NAME: &'static str = "completions";
+    const CLASS: Class = Class::Local;
+    type Output = Generated;
+
+    fn run(self, _: &Context) -> Result<Generated> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut cli::command(), "hub", &mut script);
+        Ok(Generated { text: String::from_utf8(script)? })
+    }
+}
+
+impl Verb for Man {
+    const NAME: &'static str = "man";
+    const CLASS: Class = Class::Local;
+    type Output = Generated;
+
+    fn run(self, _: &Context) -> Result<Generated> {
+        let mut page = Vec::new();
+        match self.to {
+            Some(folder) => std::fs::create_dir_all(&folder)
+                .and_then(|()| clap_mangen::generate_to(cli::command(), folder))?,
+            None => clap_mangen::Man::new(cli::command()).render(&mut page)?,
+        }
+        Ok(Generated { text: String::from_utf8(page)? })
+    }
+}
