@@ -1,20 +1,21 @@
-//! Times publishing against wrangler, search through chat and MCP, and the daemon at rest and at work.
-//! It talks to the tests' stand-ins. `cargo bench --bench service -- MBOX LARGER-MBOX [publish] [search] [daemon]`
+//! Times the verbs, search through chat and MCP, the daemon, and publishing against wrangler.
+//! It talks to the tests' stand-ins. `bench/interfaces` makes its inputs and starts it.
 #![allow(dead_code, reason = "it uses a part of what the tests share")]
 
 #[path = "../tests/harness.rs"]
 mod harness;
 #[path = "../tests/servers/mod.rs"]
 mod servers;
+mod verbs;
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Command, Stdio};
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::process::{ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use harness::{Hub, Running};
 use personal_hub::registry::Caller;
 use personal_hub::{Context, cli};
-use serde_json::json;
+use serde_json::{Value, json};
 use servers::bot::{self, Bot};
 use servers::cloudflare::{ACCOUNT, Cloudflare, TOKEN};
 
@@ -29,6 +30,28 @@ fn median(runs: usize, mut run: impl FnMut(usize)) -> f64 {
     }));
     times.sort_by(f64::total_cmp);
     times[runs / 2]
+}
+
+struct Mcp(Running, Lines<BufReader<ChildStdout>>);
+
+impl Mcp {
+    fn start(hub: &Hub) -> Self {
+        let mut server =
+            hub.command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let lines = BufReader::new(server.stdout.take().unwrap()).lines();
+        Self(Running(server), lines)
+    }
+
+    fn call(&mut self, name: &str, arguments: &Value) -> String {
+        let meta = json!({ "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} });
+        let params = json!({ "_meta": meta, "name": name, "arguments": arguments });
+        let request =
+            json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
+        self.0.0.stdin.as_mut().unwrap().write_all(format!("{request}\n").as_bytes()).unwrap();
+        let reply = self.1.next().unwrap().unwrap();
+        assert!(reply.contains("structuredContent"), "{name}: {reply}");
+        reply
+    }
 }
 
 fn publish() {
@@ -71,12 +94,7 @@ fn search(mbox: &str, larger: &str) {
     let [telegram, discord] = Bot::both();
     drop(telegram.pair(&mut hub));
     let daemon = discord.pair(&mut hub);
-    let mut mcp = Running(
-        hub.command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap(),
-    );
-    let (mut input, mut lines) =
-        (mcp.0.stdin.take().unwrap(), BufReader::new(mcp.0.stdout.take().unwrap()).lines());
-    let meta = json!({ "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} });
+    let mut mcp = Mcp::start(&hub);
     let word = |number: usize| WORDS.split(' ').nth(number % 10).unwrap();
     for during in ["at rest", "during an import"] {
         let _import = (during != "at rest").then(|| {
@@ -89,17 +107,17 @@ fn search(mbox: &str, larger: &str) {
             )
         });
         std::thread::sleep(Duration::from_secs(3));
-        // A daemon that is killed just after pairing may send its welcome again.
-        telegram.state().unread.clear();
+
         let itself = median(200, |number| {
             let words = ["search", "--limit=5", word(number)].map(Into::into);
             cli::call(Caller::CommandLine, &words, &Context::at(&hub.path("home")).unwrap())
                 .unwrap();
         });
         let through_mcp = median(200, |number| {
-            let params = json!({ "_meta": meta, "name": "search", "arguments": { "query": word(number), "limit": 5 } });
-            input.write_all(format!("{}\n", json!({ "jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params })).as_bytes()).unwrap();
-            assert!(lines.next().unwrap().unwrap().contains("snippet"));
+            assert!(
+                mcp.call("search", &json!({ "query": word(number), "limit": 5 }))
+                    .contains("snippet")
+            );
         });
         let [on_telegram, on_discord] = [&telegram, &discord]
             .map(|bot| median(200, |number| assert!(bot.ask(word(number)).text.contains("found"))));
@@ -176,6 +194,9 @@ fn main() {
     let arguments = Vec::from_iter(std::env::args().skip(1).filter(|word| word != "--bench"));
     let is_wanted = |part: &str| arguments.len() == 2 || arguments.iter().any(|word| word == part);
     is_wanted("publish").then(publish);
-    is_wanted("search").then(|| search(&arguments[0], &arguments[1]));
+    let mail = |at: usize| format!("{}/archive.mbox", arguments[at]);
+    is_wanted("verbs")
+        .then(|| arguments[..2].iter().for_each(|inputs| verbs::time(inputs.as_ref())));
+    is_wanted("search").then(|| search(&mail(0), &mail(1)));
     is_wanted("daemon").then(daemon);
 }
