@@ -32,7 +32,7 @@ weather | {}
 status | {}
 note Buy more walrus food | {"text": "Buy more walrus food"}
 todo Call Ada friday | {"text": "Call Ada friday"}
-log weight 70 | {"name": "weight", "value": "70"}
+log weight 70 | {"metric": "weight", "value": "70"}
 keep The boiler is in the cellar
 remind bread out in 40 minutes
 spend 12.50 groceries

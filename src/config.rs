@@ -72,6 +72,14 @@ struct Travel {
 }
 
 impl Config {
+    /// With its saved secret.
+    pub fn remove_source(home: &Home, name: &str) -> Result<()> {
+        Self::edit(home, |config| {
+            config.get_mut("sources").and_then(|sources| sources.as_table_like_mut()?.remove(name));
+            Ok(())
+        })?;
+        Ok(hub::files::remove(&home.secret(name))?)
+    }
     pub fn load(home: &Home) -> Result<Self> {
         if home.is_unattended {
             return Self::in_force(home);

@@ -50,6 +50,11 @@ impl Context {
         }
     }
 
+    /// The same home, with its configuration and the time read again.
+    pub(crate) fn anew(&self) -> Self {
+        Self::new(self.home.clone(), self.fixed_now)
+    }
+
     pub fn at(home: &std::path::Path) -> Result<Self> {
         Ok(Self::new(Home::at(home)?, None))
     }

@@ -77,6 +77,20 @@ impl Home {
         self.folder.join("scratch")
     }
 
+    /// What `hub restore --replace` has set aside.
+    pub fn replaced(&self) -> Vec<PathBuf> {
+        let entries = self.folder.read_dir().into_iter().flatten().flatten();
+        entries
+            .filter(|entry| entry.file_name().to_string_lossy().starts_with("replaced-"))
+            .map(|entry| entry.path())
+            .collect()
+    }
+
+    /// Holds a random word that tells this home's backups from any other's.
+    pub fn backup_tag(&self) -> PathBuf {
+        self.folder.join("backup-tag")
+    }
+
     /// It is there for as long as traces of something erased may be.
     pub fn unfinished_erasure(&self) -> PathBuf {
         self.folder.join("erasing")

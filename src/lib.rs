@@ -7,6 +7,7 @@ mod context;
 mod daemon;
 mod day;
 mod demo;
+mod erasure;
 mod errand;
 mod follow;
 mod home;

@@ -221,5 +221,101 @@ fn a_forgotten_source_takes_its_measurements_and_leaves_what_another_holds() {
             && ["uuxplugh", "private.mbox"].iter().all(|word| hub.holders(word).is_empty())
     );
     hub.verify();
-    hub.exits(2, &["forget", "--yes", "-both"]);
+    for only_what_to_keep in
+        ["-both", "-\"tax return\"", "-(a b)", "zebra OR -zebra", "in:anywhere -zebra"]
+    {
+        hub.exits(2, &["forget", "--yes", only_what_to_keep]);
+    }
+}
+
+#[test]
+fn forgetting_one_mail_leaves_the_decisions_on_its_thread_and_sender() {
+    let hub = Hub::in_zone("UTC");
+    let reply = "References: <1@example.org>\n";
+    hub.import(
+        "a.mbox",
+        mbox([
+            mail("1", 10, "ada@example.org", "Keys", "", "Could you bring the keys?"),
+            mail("2", 11, "xyzzy@example.org", "Re: Keys", reply, "And could you bring quuxplugh?"),
+            mail("3", 10, "bo@example.org", "Boat", "", "Could you lend me the boat?"),
+            mail("4", 11, "bo@example.org", "Oars", "", "Could you lend me quuxplugh?"),
+            mail("5", 11, "cy@example.org", "Lunch", "", "Could you come to lunch?"),
+        ]),
+    );
+    let id = |query| hub.first_hit(query)["id"].as_str().unwrap().to_owned();
+    hub.json(&["done", &id("from:xyzzy")]);
+    hub.json(&["mute", &id("oars"), "--sender"]);
+    hub.json(&["forget", "quuxplugh", "--yes"]);
+    let briefing = hub.text(&["briefing"]);
+    assert!(
+        briefing.contains("Lunch") && !briefing.contains("Keys") && !briefing.contains("Boat"),
+        "{briefing}"
+    );
+    assert!(hub.holders("xyzzy").is_empty());
+}
+
+#[test]
+fn a_path_or_uid_of_something_forgotten_is_free_for_other_things_and_a_copy_stays_out() {
+    let hub = Hub::in_zone("UTC");
+    let event = |title| calendar(&[&format!("UID:1\nSUMMARY:{title}\nDTSTART:20250313T090000Z")]);
+    hub.import("xyzzy.md", "# Inbox\n\nThe word is quuxplugh.");
+    hub.import("a.ics", event("Quuxplugh"));
+    hub.json(&["amend", hub.json(&["note", "quuxplugh"])["id"].as_str().unwrap(), "Bread"]);
+    assert_eq!(hub.json(&["forget", "quuxplugh", "--yes"])["erased"], 2);
+    assert!(["uuxplugh", "xyzzy"].iter().all(|word| hub.holders(word).is_empty()));
+    hub.import("copy.md", "# Inbox\n\nThe word is quuxplugh.");
+    hub.import("a.ics", event("Quuxplugh"));
+    hub.import("xyzzy.md", "# Inbox\n\nMore bread.");
+    hub.import("b.ics", event("Bread course"));
+    assert_eq!((hub.total("quuxplugh"), hub.total("bread")), (0, 3));
+}
+
+#[test]
+fn past_briefings_lose_the_lines_of_what_is_forgotten_and_no_others() {
+    let mut hub = Hub::in_zone("UTC");
+    let event = |title| format!("UID:{title}\nSUMMARY:{title}\nDTSTART:20250312T190000Z");
+    hub.import("a.ics", calendar(&[&event("Den"), &event("Dentist")]));
+    hub.import("a.eml", mail("1", 11, "xyzzy@example.org", "e", "", "Could you bring the keys?"));
+    hub.import("a.csv", "date,steps\n2025-03-11,54321\n");
+    hub.json(&["render"]);
+    hub.now = "2025-03-13T07:00:00Z".into();
+    let archived = || {
+        hub.store()
+            .query_row("SELECT markdown FROM past_briefings ORDER BY day", [], |row| {
+                row.get::<_, String>(0)
+            })
+            .unwrap()
+    };
+    assert!(
+        ["the keys", " Den\n", "## Health"].iter().all(|words| archived().contains(words)),
+        "{}",
+        archived()
+    );
+    hub.json(&["forget", "from:xyzzy OR title:\"den\"", "--yes"]);
+    hub.json(&["forget", "--source", "a.csv", "--yes"]);
+    assert!(
+        archived().contains("Dentist")
+            && ["the keys", " Den\n", "321"].iter().all(|words| !archived().contains(words)),
+        "{}",
+        archived()
+    );
+}
+
+#[test]
+fn a_forget_that_is_stopped_before_the_store_is_changed_is_finished_by_a_refresh() {
+    let hub = filled();
+    hub.write("home/files/scan.bin", "quuxplugh");
+    hub.json(&["note", "Quuxplugh\n\nKept as files/scan.bin"]);
+    let rendering = hub::files::Lock::wait(&hub.path("home/locks/render")).unwrap();
+    let mut forgetting = hub.command(&["forget", "quuxplugh", "--yes"]).spawn().unwrap();
+    while !hub.path("home/erasing").exists() {
+        assert!(forgetting.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    forgetting.kill().and(forgetting.wait()).unwrap();
+    drop(rendering);
+    assert!(hub.total("quuxplugh") == 1 && hub.text(&["verify"]).contains("cut short"));
+    hub.json(&["refresh"]);
+    assert!(hub.holders("uuxplugh").is_empty() && hub.total("keys") == 1);
+    hub.verify();
 }

@@ -107,6 +107,25 @@ fn damage_to_the_store_is_found() {
         "not a database at all, though long enough to be taken for the header of one",
     );
     assert_eq!(failing(&hub), ["store"]);
+    let mirror = hub.files("home/mirror");
+    hub.write("home/hub.db", "");
+    assert_eq!(failing(&hub), ["store"]);
+    assert!(["rebuild", "refresh"].iter().all(|verb| hub.text(&[verb]).contains("file is empty")));
+    assert_eq!(hub.files("home/mirror"), mirror);
+}
+
+#[test]
+fn a_vault_that_is_gone_or_emptied_is_found() {
+    let (hub, _) = crate::approvals::with_vault();
+    for (name, bytes) in hub.files("home/vault") {
+        let path = format!("home/vault/{}", name.display());
+        hub.write(&path, "");
+        assert_eq!(failing(&hub), ["vault"]);
+        hub.write(&path, bytes);
+    }
+    hub.verify();
+    fs::remove_dir_all(hub.path("home/vault")).unwrap();
+    assert_eq!(failing(&hub), ["vault"]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use hub::{AtPath, Error, Result, files};
 use secrecy::SecretString;
+use tempfile::{NamedTempFile, TempPath};
 
 /// A file or a folder, and its name in the backup.
 pub type Part = (PathBuf, &'static str);
@@ -43,9 +44,16 @@ fn pack<W: Write>(parts: &[Part], out: W) -> io::Result<W> {
 }
 
 /// The file appears whole or not at all, and never in another's place. Gives its size.
-pub fn write(parts: &[Part], to: &Path, passphrase: Option<SecretString>) -> Result<u64> {
-    let mut partial =
-        tempfile::NamedTempFile::new_in(to.parent().unwrap_or(Path::new("."))).at(to)?;
+/// `partial` is beside it. What a killed run has left there is written over.
+pub fn write(
+    parts: &[Part],
+    partial: &Path,
+    to: &Path,
+    passphrase: Option<SecretString>,
+) -> Result<u64> {
+    files::remove(partial)?;
+    let file = files::private().create_new(true).open(partial).at(to)?;
+    let mut partial = NamedTempFile::from_parts(file, TempPath::try_from_path(partial).at(to)?);
     let out = BufWriter::with_capacity(1 << 18, partial.as_file_mut());
     let written = match passphrase {
         None => pack(parts, out),
@@ -62,6 +70,21 @@ pub fn write(parts: &[Part], to: &Path, passphrase: Option<SecretString>) -> Res
         .metadata()
         .at(to)?
         .len())
+}
+
+/// Deletes all but the newest of the backups whose names start so, and nothing else that is in the folder.
+pub fn thin_out(folder: &Path, prefix: &str, keep: usize) -> Result<()> {
+    let is_ours = |name: &str| {
+        name.starts_with(prefix) && (name.ends_with("Z.tar.zst") || name.ends_with("Z.tar.zst.age"))
+    };
+    let entries = folder.read_dir().at(folder)?.flatten();
+    let mut ours = Vec::from_iter(
+        entries
+            .filter(|entry| is_ours(&entry.file_name().to_string_lossy()))
+            .map(|entry| entry.path()),
+    );
+    ours.sort();
+    ours.iter().rev().skip(keep).try_for_each(|old| files::remove(old))
 }
 
 /// Into an empty folder. `passphrase` is asked only if the backup is encrypted.

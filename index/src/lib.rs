@@ -2,7 +2,7 @@
 
 mod check;
 mod compile;
-mod query;
+pub mod query;
 mod schema;
 mod search;
 mod snippet;

@@ -57,6 +57,22 @@ pub fn parse(text: &str) -> Query {
     all(&mut tokens(text).into_iter().peekable(), None)
 }
 
+impl Query {
+    /// Whether all that it matches has to have something, and not only to lack something.
+    pub fn is_narrow(&self) -> bool {
+        match self {
+            Self::All(parts) => parts.iter().any(Self::is_narrow),
+            Self::Any(parts) => !parts.is_empty() && parts.iter().all(Self::is_narrow),
+            Self::Not(_) => false,
+            Self::Term(term) => {
+                term.text.contains(char::is_alphanumeric)
+                    && (term.operator.as_deref(), &*term.text.to_lowercase())
+                        != (Some("in"), "anywhere")
+            }
+        }
+    }
+}
+
 fn is_quote(c: char) -> bool {
     // Phones type the curly ones.
     matches!(c, '"' | '“' | '”' | '„' | '«' | '»')

@@ -19,6 +19,9 @@ use reply::Exchange;
 use crate::Context;
 use crate::daemon::{Shared, log};
 
+/// Before a file's name, in the note that it is found by.
+pub const KEPT_AS: &str = "Kept as files/";
+
 /// Slow requests beyond this many wait their turn. Quick ones never wait for them.
 const MOST_AT_ONCE: usize = 4;
 const MOST_TRIES: u32 = 3;

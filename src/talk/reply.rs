@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result, anyhow};
 use chat::{Attachment, Button, Content, Inbound, Ledger, Listener, Message, escape};
 use hub::text;
 
+use super::KEPT_AS;
 use super::{Line, command, conversation, layout};
 use crate::daemon::Event;
 use crate::errand::{Done, Errand};
@@ -246,7 +247,7 @@ impl Exchange<'_> {
         }
         // A forwarded caption is somebody else's words.
         let note = format!(
-            "{}\n\nKept as files/{name}",
+            "{}\n\n{KEPT_AS}{name}",
             if caption.trim().is_empty() || self.inbound.is_forwarded {
                 "A file from chat"
             } else {
@@ -258,7 +259,7 @@ impl Exchange<'_> {
             format!("\nIt was not imported: {}", text::shorten(&error.replace(&path, name), 300))
         });
         Ok(Message::plain(&format!(
-            "Kept as files/{name}, with a note to find it by.{}",
+            "{KEPT_AS}{name}, with a note to find it by.{}",
             why.unwrap_or_default()
         )))
     }

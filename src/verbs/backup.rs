@@ -84,21 +84,14 @@ fn passphrase(variable: Option<&String>) -> hub::Result<SecretString> {
     }
 }
 
-/// Deletes all but the newest of this home's backups, and nothing else that is in the folder.
-fn thin_out(folder: &Path, prefix: &str, keep: usize) -> Result<()> {
-    let is_ours = |name: &str| {
-        name.starts_with(prefix) && (name.ends_with("Z.tar.zst") || name.ends_with("Z.tar.zst.age"))
-    };
-    let mut ours = Vec::from_iter(
-        folder
-            .read_dir()
-            .at(folder)?
-            .flatten()
-            .filter(|entry| is_ours(&entry.file_name().to_string_lossy()))
-            .map(|entry| entry.path()),
-    );
-    ours.sort();
-    Ok(ours.iter().rev().skip(keep).try_for_each(|old| files::remove(old))?)
+fn tag(file: &Path) -> Result<String> {
+    if !file.exists() {
+        files::replace_durably(
+            file,
+            &collectors::capture::fresh_identity()?.hex().as_bytes()[..8],
+        )?;
+    }
+    Ok(std::fs::read_to_string(file).at(file)?.trim().into())
 }
 
 impl Verb for Backup {
@@ -140,7 +133,9 @@ impl Verb for Backup {
                 .map(|key| key.map(|key| secrecy::ExposeSecret::expose_secret(&key).to_owned()));
             ensure!(first == again, "the two passphrases differ");
         }
-        let (prefix, credentials) = (format!("hub-{}-", context.home.tag()), key.is_some());
+        let _alone = Lock::wait(&context.home.lock("backup"))?;
+        let (prefix, credentials) =
+            (format!("hub-{}-", tag(&context.home.backup_tag())?), key.is_some());
         let name = format!(
             "{prefix}{}.tar.zst{}",
             context.clock_in(jiff::tz::TimeZone::UTC).now.strftime("%Y%m%dT%H%M%SZ"),
@@ -158,7 +153,7 @@ impl Verb for Backup {
         );
         ensure!(!path.exists(), "{} is there already; name a new file", path.display());
 
-        let (_alone, scratch) = (Lock::wait(&context.home.lock("backup"))?, context.home.scratch());
+        let (scratch, partial) = (context.home.scratch(), folder.join(format!(".{prefix}partial")));
         files::remove(&scratch).and(files::create_folder(&scratch))?;
         let part = |name: &'static str| -> hub::Result<backup::Part> {
             let is_database = name.ends_with(".db") && home.join(name).exists();
@@ -174,11 +169,11 @@ impl Verb for Backup {
         let written = names
             .map(part)
             .collect::<hub::Result<Vec<_>>>()
-            .and_then(|parts| backup::write(&parts, &path, key));
+            .and_then(|parts| backup::write(&parts, &partial, &path, key));
         files::remove(&scratch).and(store.settle())?;
         let size = written?;
         settings.map_or(Ok(()), |settings| {
-            thin_out(folder, &prefix, settings.keep.map_or(7, usize::from))
+            backup::thin_out(folder, &prefix, settings.keep.map_or(7, usize::from))
         })?;
         let kind = if credentials {
             "encrypted, with your passwords and tokens"
@@ -251,7 +246,7 @@ impl Verb for Restore {
             std::fs::rename(scratch.join(name), home.join(name)).at(home)?;
         }
         files::remove(&scratch)?;
-        let context = Context::new(context.home.clone(), context.fixed_now);
+        let context = context.anew();
         Followers::new(&context)?.start_over(context.store()?)?;
         Render {}.run(&context)?;
         let notes = [

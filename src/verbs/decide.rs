@@ -157,9 +157,7 @@ fn tick(context: &Context, signal: &Signal, done: bool) -> Result<()> {
     if let Some(change) =
         collectors::capture::tick(context.store()?, signal, done, context.clock()?)?
     {
-        take_in(&Context::new(context.home.clone(), context.fixed_now), |_, feed| {
-            change.put(feed)
-        })?;
+        take_in(&context.anew(), |_, feed| change.put(feed))?;
     }
     Ok(())
 }

@@ -1,15 +1,16 @@
-use anyhow::{Context as _, Result, ensure};
-use hub::files::{self, Lock};
-use hub::{Key, label, text};
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use hub::{Key, Kind, label, notebook, text};
+use jiff::Timestamp;
 use serde::Serialize;
 
-use super::publish::Publish;
-use super::render::Render;
-use crate::config::Config;
+use super::source_remove::known;
+use crate::erasure::{self, Erasure};
 use crate::follow::Followers;
 use crate::registry::{Class, Outcome, Usage, Verb, register};
 use crate::screen::Screen;
-use crate::{Context, prompt};
+use crate::{Context, prompt, talk};
 
 /// Erase what a query matches, or a whole source, from store, index, mirror and site, for good
 ///
@@ -37,41 +38,71 @@ register!(Forget);
 pub struct Forgotten {
     erased: usize,
     samples: usize,
+    /// What `hub restore --replace` set aside. Nothing in these is erased.
+    untouched: Vec<PathBuf>,
+}
+
+/// The files sent to the bot that these came from, or that a note among them keeps.
+fn sent_files(context: &Context, signals: &[Key], source: Option<&String>) -> Result<Vec<PathBuf>> {
+    let (store, folder) = (context.store()?, context.home.files());
+    let Ok(folder) = folder.canonicalize() else { return Ok(Vec::new()) };
+    let sources =
+        source.map_or_else(|| store.holders(signals), |name| Ok([name.clone()].into()))?;
+    let mut named = Vec::from_iter(sources.iter().map(PathBuf::from));
+    for &key in signals.iter().filter(|_| sources.contains(notebook::SOURCE)) {
+        if store.signal(key)?.details.kind() == Kind::Note {
+            let note = store.body(key)?.text;
+            named.extend(
+                note.lines()
+                    .filter_map(|line| Some(folder.join(line.strip_prefix(talk::KEPT_AS)?))),
+            );
+        }
+    }
+    let files = named.iter().filter_map(|path| path.canonicalize().ok());
+    Ok(files.filter(|path| path.parent() == Some(&folder)).collect())
 }
 
 impl Forget {
-    /// The signals, and the number of samples.
-    fn matches(&self, context: &Context) -> Result<(Vec<Key>, usize)> {
+    /// With the number of samples.
+    fn plan(&self, context: &Context) -> Result<(Erasure, usize)> {
         let (store, query) = (context.store()?, self.query.join(" "));
-        let (all, samples) = match &self.source {
-            Some(name) => store.held_only_by(&super::source_remove::known(context, name)?)?,
+        let lineage = store.position()?.lineage;
+        let source = self.source.as_ref().map(|name| known(context, name)).transpose()?;
+        let (mut signals, samples) = match &source {
+            Some(name) => store.held_only_by(name)?,
             None => {
-                let is_positive =
-                    |word: &str| !word.starts_with('-') && word.contains(char::is_alphanumeric);
                 ensure!(
-                    query.split_whitespace().any(is_positive),
+                    index::query::parse(&query).is_narrow(),
                     Usage("name what to erase, and not only what to keep".into())
                 );
-                (
-                    Followers::new(context)?
-                        .current_index(store)?
-                        .all_anywhere(&query, context.clock()?)?,
-                    0,
-                )
+                let index = Followers::new(context)?.current_index(store)?;
+                (index.all_anywhere(&query, context.clock()?)?, 0)
             }
         };
-        let sealed = Vec::from_iter(
-            store
-                .labelled(
-                    hub::notebook::SOURCE,
-                    label::VAULT,
-                    &(jiff::Timestamp::MIN..jiff::Timestamp::MAX),
-                )?
-                .iter()
-                .map(|item| item.key),
-        );
-        Ok((all.into_iter().filter(|key| !sealed.contains(key)).collect(), samples))
+        let sealed =
+            store.labelled(notebook::SOURCE, label::VAULT, &(Timestamp::MIN..Timestamp::MAX))?;
+        signals.retain(|key| sealed.iter().all(|item| item.key != *key));
+        let files = sent_files(context, &signals, source.as_ref())?;
+        Ok((Erasure { lineage, signals, source, files }, samples))
     }
+}
+
+fn describe(context: &Context, erasure: &Erasure, samples: usize) -> Result<String> {
+    let mut titles = String::new();
+    for key in erasure.signals.iter().rev().take(8) {
+        titles += &format!("\n  {}", text::shorten(&context.store()?.signal(*key)?.title, 70));
+    }
+    let besides = [(samples, "measurement"), (erasure.files.len(), "sent file")];
+    let besides = besides
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, what)| format!(" and {}", text::count(*count, what)));
+    Ok(format!(
+        "This erases {}{} for good{}{titles}",
+        text::count(erasure.signals.len(), "signal"),
+        String::from_iter(besides),
+        if titles.is_empty() { "." } else { ", such as:" }
+    ))
 }
 
 impl Verb for Forget {
@@ -80,86 +111,23 @@ impl Verb for Forget {
     type Output = Forgotten;
 
     fn describe(&self, context: &Context) -> Result<String> {
-        let (keys, samples) = self.matches(context)?;
-        let titles = keys
-            .iter()
-            .rev()
-            .take(8)
-            .map(|key| {
-                Ok(format!("\n  {}", text::shorten(&context.store()?.signal(*key)?.title, 70)))
-            })
-            .collect::<Result<String>>()?;
-        let samples =
-            (samples > 0).then(|| format!(" and {}", text::count(samples, "measurement")));
-        Ok(format!(
-            "This erases {}{} for good{}{titles}",
-            text::count(keys.len(), "signal"),
-            samples.unwrap_or_default(),
-            if titles.is_empty() { "." } else { ", such as:" }
-        ))
+        self.plan(context).and_then(|(erasure, samples)| describe(context, &erasure, samples))
     }
 
     fn run(self, context: &Context) -> Result<Forgotten> {
-        let (store, (keys, samples)) = (context.store()?, self.matches(context)?);
-        let source = self
-            .source
-            .as_ref()
-            .map(|name| super::source_remove::known(context, name))
-            .transpose()?;
-        if !keys.is_empty() || source.is_some() {
-            if !self.yes && context.chat.is_none() {
-                prompt::tell(&self.describe(context)?);
-                ensure!(prompt::confirm("Erase?"), "nothing was erased; add --yes to erase it");
-            }
-            let _no_sync = source
-                .as_ref()
-                .filter(|name| !name.contains('/'))
-                .map(|name| Lock::wait(&context.home.lock(&format!("source-{name}"))))
-                .transpose()?;
-            let paths = keys
-                .iter()
-                .map(|key| store.document_path(store.signal(*key)?.document))
-                .collect::<hub::Result<_>>()?;
-            files::replace_durably(&context.home.unfinished_erasure(), &[])?;
-            if let Some(name) = source.as_ref().filter(|name| {
-                context.config().is_ok_and(|config| config.sources.contains_key(*name))
-            }) {
-                Config::edit(&context.home, |document| {
-                    document["sources"].as_table_like_mut().map(|sources| sources.remove(name));
-                    Ok(())
-                })?;
-                files::remove(&context.home.secret(name))?;
-            }
-            source
-                .iter()
-                .filter(|path| std::path::Path::new(path).parent() == Some(&context.home.files()))
-                .try_for_each(|sent| files::remove(sent.as_ref()))?;
-            context.mirror()?.erase(&paths)?;
-            store.erase(&keys, source.as_deref(), context.clock()?.now)?;
+        // One that was cut short goes first.
+        erasure::finish_here(context)?;
+        let (erasure, samples) = self.plan(context)?;
+        let (erased, is_any) =
+            (erasure.signals.len(), !erasure.signals.is_empty() || erasure.source.is_some());
+        if is_any && !self.yes && context.chat.is_none() {
+            prompt::tell(&describe(context, &erasure, samples)?);
+            ensure!(prompt::confirm("Erase?"), "nothing was erased; add --yes to erase it");
         }
-        finish(&Context::new(context.home.clone(), context.fixed_now))?;
-        Ok(Forgotten { erased: keys.len(), samples })
+        is_any.then(|| erasure.carry_out(context)).transpose()?;
+        erasure::finish(context)?;
+        Ok(Forgotten { erased, samples, untouched: context.home.replaced() })
     }
-}
-
-/// Removes every trace of what the store has erased. A run that is cut short is taken up by the next refresh.
-pub fn finish(context: &Context) -> Result<()> {
-    let (home, store) = (&context.home, context.store()?);
-    if !home.unfinished_erasure().exists() {
-        return Ok(());
-    }
-    Followers::new(context)?.start_over(store)?;
-    files::remove(&home.scratch())?;
-    home.chat().exists().then(|| chat::Ledger::open(&home.chat())?.forget_texts()).transpose()?;
-    home.jobs().exists().then(|| jobs::History::open(&home.jobs())?.forget_texts()).transpose()?;
-    let site = Render {}.run(context)?.files;
-    store.scrub()?;
-    if context.site_settings().is_ok() {
-        Publish::forced().publish(context, &site, false).context(
-            "it is erased here, but may still be on your site; the next `hub refresh` tries again",
-        )?;
-    }
-    Ok(files::remove(&home.unfinished_erasure())?)
 }
 
 impl Outcome for Forgotten {
@@ -170,5 +138,14 @@ impl Outcome for Forgotten {
             text::count(self.samples, "measurement")
         ));
         screen.hint("Backups and exports that you made earlier, and your chat's history, still hold what they held.");
+        for folder in &self.untouched {
+            screen.problem(
+                "warning",
+                &format!(
+                    "{} still holds the home from before a restore; delete it",
+                    folder.display()
+                ),
+            );
+        }
     }
 }

@@ -64,7 +64,7 @@ impl Verb for Init {
         })?;
         take_in(context, |_, _| Ok(()))?;
         is_tour.then(|| crate::tour::give(context)).transpose()?;
-        let context = &Context::new(context.home.clone(), context.fixed_now);
+        let context = &context.anew();
         Ok(Created {
             home: context.home.folder().to_owned(),
             zone: context.clock()?.home.iana_name().map(str::to_owned),

@@ -86,7 +86,7 @@ impl Verb for ProjectAdd {
                     .into();
             Ok(())
         })?;
-        let context = Context::new(context.home.clone(), context.fixed_now);
+        let context = context.anew();
         super::sync::Sync { names: vec![self.name] }.run(&context)?;
         Projects { days: 7 }.run(&context)
     }

@@ -2,10 +2,10 @@ use anyhow::{Result, bail};
 use hub::files::Lock;
 use hub::text;
 use serde::Serialize;
-use site::Site;
+
 use site::cloudflare::{self, Plan, Publication};
 
-use super::render::Render;
+use super::render::{Render, Rendered};
 use crate::Context;
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::{Screen, dim};
@@ -46,7 +46,7 @@ impl Verb for Publish {
 
     fn run(self, context: &Context) -> Result<Published> {
         context.site_settings()?;
-        self.publish(context, &Render {}.run(context)?.files, false)
+        self.publish(context, &Render {}.run(context)?, false)
     }
 }
 
@@ -54,7 +54,13 @@ impl Publish {
     pub fn forced() -> Self {
         Self { dry_run: false, force: true }
     }
-    pub fn publish(&self, context: &Context, site: &Site, is_routine: bool) -> Result<Published> {
+    pub fn publish(
+        &self,
+        context: &Context,
+        rendered: &Rendered,
+        is_routine: bool,
+    ) -> Result<Published> {
+        let site = &rendered.files;
         let (clock, keys) = (context.clock()?, forms::Keys::load(&context.home.form_keys())?);
         if let Some((file, secret)) = site.file_with(&crate::secrets::all(context)?) {
             // What is already there must stay private all the same.
@@ -78,6 +84,10 @@ impl Publish {
             return Ok(published);
         }
         let _alone = Lock::wait(&context.home.lock("publish"))?;
+        if rendered.lineage != context.store()?.position()?.lineage {
+            // These pages may show what has been erased since, and the erasure publishes its own.
+            return Ok(published);
+        }
         let publication = Publication {
             site,
             form_keys: keys.for_worker(clock.now),

@@ -57,16 +57,15 @@ impl Verb for Refresh {
         let (has_site, mut errors) = (context.config()?.site.is_some(), Vec::new());
         let synced = step(!self.no_sync, &mut errors, || Sync::default().run(context));
         take_in(context, |store, feed| derive::again(store, DERIVATION, DERIVED_PER_PASS, feed))?;
-        step(true, &mut errors, || super::forget::finish(context));
+        step(true, &mut errors, || crate::erasure::finish(context));
         let forms = step(has_site, &mut errors, || FormInbox::default().run(context));
         let scored =
             step(context.attention()?.has_model, &mut errors, || Score::default().run(context));
         // A long sync must not leave the pages with the time of its start.
-        let context = &Context::new(context.home.clone(), context.fixed_now);
+        let context = &context.anew();
         let rendered = Render {}.run(context)?;
-        let published = step(has_site, &mut errors, || {
-            Publish::default().publish(context, &rendered.files, true)
-        });
+        let published =
+            step(has_site, &mut errors, || Publish::default().publish(context, &rendered, true));
         Ok(Refreshed { synced, forms, scored, rendered, published, errors })
     }
 }

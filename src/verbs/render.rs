@@ -21,6 +21,9 @@ pub struct Rendered {
     problems: Vec<String>,
     #[serde(skip)]
     pub files: Site,
+    /// Of the store that it shows.
+    #[serde(skip)]
+    pub lineage: String,
 }
 
 impl Verb for Render {
@@ -39,6 +42,7 @@ impl Verb for Render {
             pages: files.page_names(),
             problems: pages.problems,
             files,
+            lineage: context.store()?.position()?.lineage,
         })
     }
 }

@@ -76,7 +76,7 @@ impl Standings {
 
 /// Of one, after it was changed.
 fn of_one(context: &Context, name: &str) -> Result<Standings> {
-    let mut all = Routines {}.run(&Context::new(context.home.clone(), context.fixed_now))?;
+    let mut all = Routines {}.run(&context.anew())?;
     all.routines.retain(|standing| standing.name == name);
     Ok(all)
 }
@@ -149,7 +149,7 @@ impl Verb for RoutineRemove {
             config::table(document, &["routines"]).as_table_like_mut().map(|all| all.remove(name));
             Ok(())
         })?;
-        Routines {}.run(&Context::new(context.home.clone(), context.fixed_now))
+        Routines {}.run(&context.anew())
     }
 }
 

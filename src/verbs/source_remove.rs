@@ -44,16 +44,9 @@ impl Verb for SourceRemove {
     type Output = Removed;
 
     fn run(self, context: &Context) -> Result<Removed> {
-        let is_configured = context.config()?.sources.contains_key(&self.name);
         let known = context.store()?.source(&known(context, &self.name)?)?;
-        Config::edit(&context.home, |config| {
-            config
-                .get_mut("sources")
-                .and_then(|sources| sources.as_table_like_mut()?.remove(&self.name));
-            Ok(())
-        })?;
-        if is_configured {
-            hub::files::remove(&context.home.secret(&self.name))?;
+        if context.config()?.sources.contains_key(&self.name) {
+            Config::remove_source(&context.home, &self.name)?;
         }
         if let Some(state) = known {
             take_in(context, |_, feed| {

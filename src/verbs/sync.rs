@@ -47,10 +47,11 @@ impl Verb for Sync {
     type Output = Synced;
 
     fn run(self, context: &Context) -> Result<Synced> {
+        let lineage = &context.store()?.position()?.lineage;
         let chosen = context.sources(&self.names)?;
         let sources = match chosen[..] {
-            [(name, settings)] => vec![sync(context, name, settings)?],
-            _ => side_by_side(context, &chosen)?,
+            [(name, settings)] => vec![sync(context, name, settings, lineage)?],
+            _ => side_by_side(context, &chosen, lineage)?,
         };
         hub::attention::retire(context.store()?, context.clock()?, &context.attention()?)?;
         Ok(Synced {
@@ -64,12 +65,16 @@ impl Verb for Sync {
 }
 
 /// So that one account's years of history keep no other's new mail waiting.
-fn side_by_side(context: &Context, chosen: &[(&str, &Settings)]) -> Result<Vec<SourceRun>> {
+fn side_by_side(
+    context: &Context,
+    chosen: &[(&str, &Settings)],
+    lineage: &str,
+) -> Result<Vec<SourceRun>> {
     let (home, now, next) = (&context.home, context.fixed_now, AtomicUsize::new(0));
     let work = || {
         let (context, mut runs) = (Context::new(home.clone(), now), Vec::new());
         while let Some((name, settings)) = chosen.get(next.fetch_add(1, Ordering::Relaxed)) {
-            runs.push(sync(&context, name, settings)?);
+            runs.push(sync(&context, name, settings, lineage)?);
         }
         anyhow::Ok(runs)
     };
@@ -82,9 +87,15 @@ fn side_by_side(context: &Context, chosen: &[(&str, &Settings)]) -> Result<Vec<S
     Ok(runs)
 }
 
-fn sync(context: &Context, name: &str, settings: &Settings) -> Result<SourceRun> {
+fn sync(context: &Context, name: &str, settings: &Settings, lineage: &str) -> Result<SourceRun> {
     // Two runs of one source would each take the other's new mail for their own.
     let _alone = Lock::wait(&context.home.lock(&format!("source-{name}")))?;
+    if context.store()?.position()?.lineage != lineage
+        && !context.anew().config()?.sources.contains_key(name)
+    {
+        // It was forgotten while this waited.
+        return Ok(SourceRun { name: name.into(), report: Report::default(), error: None });
+    }
     let (access, clock, excluded) =
         (&context.access(name), context.clock()?, &context.own_folders()?);
     let source =

@@ -121,8 +121,12 @@ impl Verb for Verify {
                 freshness(context, age),
             )
         }));
-        if context.home.vault().exists() {
-            checks.push(Check::new("vault", "put it back from a backup", vault(context)));
+        let items = super::vault::files(context).unwrap_or_default();
+        if !items.is_empty() {
+            let vault = vault::Vault { folder: context.home.vault(), keys: Default::default() };
+            let faults = vault.faults(&Vec::from_iter(items.iter().map(|(name, _)| name.clone())));
+            let findings = Ok((format!("{} there", count(items.len(), "item")), faults));
+            checks.push(Check::new("vault", "put it back from a backup", findings));
         }
         for (name, tool) in context.config().iter().flat_map(|config| &config.tools) {
             let test = |arguments: &Vec<String>| {
@@ -221,18 +225,6 @@ fn originals(path: &std::path::Path) -> Findings {
 fn record(path: &std::path::Path) -> Findings {
     let (entries, faults) = Store::open(path)?.check_record()?;
     Ok((format!("its chain of {entries} is unbroken"), faults))
-}
-
-fn vault(context: &Context) -> Findings {
-    let (vault, items) = (
-        vault::Vault { folder: context.home.vault(), keys: Default::default() },
-        super::vault::files(context)?,
-    );
-    let missing = items
-        .iter()
-        .filter(|(name, _)| vault.file(name).is_none())
-        .map(|(name, _)| format!("vault/{name}.age is missing"));
-    Ok((format!("{} there", count(items.len(), "item")), missing.collect()))
 }
 
 /// Checks mirror and index at a moment when no other process is changing them.

@@ -56,7 +56,7 @@ impl Verb for Zone {
         if let Some(name) = &self.zone {
             self.travel(name, context)?;
         }
-        let changed = Context::new(context.home.clone(), context.fixed_now);
+        let changed = context.anew();
         let clock = changed.clock()?;
         let trip = clock.trip_at(clock.now);
         Ok(Whereabouts {

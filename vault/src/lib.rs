@@ -109,6 +109,20 @@ impl Vault {
         self.folder.read_dir().ok()?.flatten().map(|entry| entry.path()).find(is_it)
     }
 
+    /// What is wrong with the vault and these items, as far as that shows without the key.
+    pub fn faults(&self, names: &[String]) -> Vec<String> {
+        let fault = |name: &String| match self.file(name) {
+            None => Some(format!("{}.age is missing", self.folder.join(name).display())),
+            Some(file) => {
+                let is_sealed =
+                    std::fs::File::open(&file).is_ok_and(|file| age::Decryptor::new(file).is_ok());
+                (!is_sealed).then(|| format!("{} is no age file", file.display()))
+            }
+        };
+        let recipient = self.recipient().err().filter(|_| !names.is_empty());
+        recipient.iter().map(Error::to_string).chain(names.iter().filter_map(fault)).collect()
+    }
+
     /// Its ending and its bytes.
     pub fn open(&self, name: &str) -> Result<(String, Vec<u8>)> {
         let file = self

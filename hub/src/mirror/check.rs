@@ -57,13 +57,11 @@ impl Mirror {
         Ok(findings)
     }
 
-    /// Deletes the files at these paths whether or not the owner has edited them, and the copies set aside.
-    pub fn erase(&self, paths: &HashSet<String>) -> Result<()> {
+    /// Deletes the files that are named after these ids whether or not the owner has edited them, and the copies set aside.
+    pub fn erase(&self, ids: &HashSet<String>) -> Result<()> {
         let is_meant = |file: &PathBuf| {
-            let own =
-                file.with_file_name(file.file_prefix().unwrap_or_default()).with_extension("md");
-            own.strip_prefix(&self.folder)
-                .is_ok_and(|path| paths.contains(&*path.to_string_lossy()))
+            let name = file.file_prefix().unwrap_or_default().to_string_lossy();
+            name.rsplit_once('-').is_some_and(|(_, id)| ids.contains(id))
         };
         self.forget_progress()?;
         for path in Vec::from_iter(self.files().filter(is_meant)) {

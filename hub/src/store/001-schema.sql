@@ -264,5 +264,5 @@ CREATE TABLE record (
 CREATE TABLE charges (day INTEGER NOT NULL, verb TEXT NOT NULL, dollars REAL NOT NULL) STRICT;
 CREATE INDEX charges_by_day ON charges (day);
 
--- The identities of what the owner has erased, which is never stored again.
-CREATE TABLE forgotten (identity BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
+-- A hash for each thing that the owner has erased, which is never stored again.
+CREATE TABLE forgotten (mark BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;

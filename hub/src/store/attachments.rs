@@ -38,6 +38,14 @@ impl Store {
 
 impl Writer<'_> {
     pub fn attach_text(&mut self, signal: Key, text: String) -> Result<()> {
+        // Its mail may have been erased while it was being read.
+        if self
+            .store
+            .value::<Key>("SELECT signal FROM attachment_texts WHERE signal = ?", [signal])?
+            .is_none()
+        {
+            return Ok(());
+        }
         if !text.is_empty() {
             let seq = self.next_seq();
             self.store.run("UPDATE signals SET seq = ? WHERE key = ?", [seq, signal])?;

@@ -48,9 +48,9 @@ pub use sources::{SourceState, Stale};
 pub use submissions::{Receipt, SetAside};
 pub use watched::Arrival;
 
-use crate::files::Lock;
+use crate::files::{self, Lock};
 use crate::sql::{Queries, instant};
-use crate::{Error, Result, Seq};
+use crate::{AtPath, Error, Result, Seq};
 
 const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("001-schema.sql"))];
 
@@ -76,13 +76,26 @@ impl Position {
 }
 
 impl Store {
-    /// Opens the store at `path`, creating it if there is none.
+    /// Opens the store at `path`, creating it if there is none. It appears whole, so an empty file is damage.
     pub fn create(path: &Path) -> Result<Self> {
-        crate::sql::create_file(path)?;
+        let _alone = Lock::wait(&path.with_file_name("locks").join("migration"))?;
+        if !path.exists() {
+            let new = path.with_extension("new");
+            for ending in ["new", "new-wal", "new-shm", "db-wal", "db-shm"] {
+                files::remove(&path.with_extension(ending))?;
+            }
+            crate::sql::create_file(&new)?;
+            Self { sql: Connection::open(&new)?, path: new.clone() }.migrate()?;
+            std::fs::rename(&new, path).at(path)?;
+        }
         Self::open(path)
     }
 
     pub fn open(path: &Path) -> Result<Self> {
+        // SQLite would take it for a new store, and delete its log.
+        if path.metadata().is_ok_and(|file| file.len() == 0) {
+            return Err(damaged("its file is empty"));
+        }
         let sql = Connection::open_with_flags(
             path,
             OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
@@ -98,6 +111,9 @@ impl Store {
         let version: i64 = store.sql.pragma_query_value(None, "user_version", |row| row.get(0))?;
         match version.cmp(&(MIGRATIONS.len() as i64)) {
             std::cmp::Ordering::Greater => return Err(Error::Newer(path.to_owned())),
+            std::cmp::Ordering::Less if version == 0 => {
+                return Err(damaged("it is no store of a hub"));
+            }
             std::cmp::Ordering::Less => store.migrate()?,
             std::cmp::Ordering::Equal => {}
         }
@@ -111,9 +127,8 @@ impl Store {
     fn migrate(&mut self) -> Result<()> {
         let _turn = self.take_turn()?;
         self.sql.execute_batch("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;")?;
-        Migrations::from_slice(MIGRATIONS)
-            .to_latest(&mut self.sql)
-            .map_err(|error| Error::Damaged(error.to_string()))
+        Migrations::from_slice(MIGRATIONS).to_latest(&mut self.sql).map_err(damaged)?;
+        Ok(self.sql.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
     }
 
     /// Waits for the right to write. Whoever is next holds the queue lock, so an import cannot
