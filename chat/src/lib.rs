@@ -139,3 +139,8 @@ pub fn keep_listening(
     }
     Ok(())
 }
+
+fn download(web: &net::web::Web, url: &str) -> Result<Vec<u8>, Failure> {
+    let request = web.client.get(url).timeout(net::PATIENCE * 5);
+    Ok(web.runtime.block_on(net::http::fetch(request, LARGEST_FILE))?.into_body("")?)
+}

@@ -193,14 +193,7 @@ impl Transport for Telegram {
             self.token.expose_secret().trim(),
             file["file_path"].as_str().unwrap_or_default()
         );
-        Ok(self
-            .web
-            .runtime
-            .block_on(http::fetch(
-                self.web.client.get(url).timeout(net::PATIENCE * 5),
-                LARGEST_FILE,
-            ))?
-            .into_body("")?)
+        crate::download(&self.web, &url)
     }
 
     fn listen(&self, ledger: &Ledger, listener: &dyn Listener) -> Result<(), Failure> {

@@ -338,14 +338,7 @@ impl Transport for Discord {
             files.find(|one| one["id"] == file).map_or("", |one| text(&one["url"])),
         )?;
         self.web.require_reachable(&url)?;
-        Ok(self
-            .web
-            .runtime
-            .block_on(http::fetch(
-                self.web.client.get(url).timeout(net::PATIENCE * 5),
-                LARGEST_FILE,
-            ))?
-            .into_body("")?)
+        crate::download(&self.web, url.as_str())
     }
 
     fn listen(&self, ledger: &Ledger, listener: &dyn Listener) -> Result<(), Failure> {

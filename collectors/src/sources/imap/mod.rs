@@ -1,6 +1,7 @@
 //! Any IMAP server, read-only.
 
 mod connection;
+mod download;
 mod fetch;
 mod mailbox;
 mod survey;
