@@ -77,7 +77,7 @@ pub fn open(
     clock: &Clock,
     wanted: impl Fn(Option<Date>, Option<u8>) -> bool,
 ) -> Result<Vec<OpenTask>> {
-    let mut tasks = Vec::new();
+    let (_frozen, mut tasks) = (store.freeze()?, Vec::new());
     for signal in store.current(Kind::Task, &(Timestamp::MIN..Timestamp::MAX))? {
         let Details::Task(task) = &signal.details else { continue };
         let due = task.due.as_ref().map(|due| due.day(clock));
@@ -140,7 +140,10 @@ pub fn completion(store: &Store, clock: &Clock, days: Option<Range<Date>>) -> Re
     let mut completion = Completion::default();
     let (mut projects, mut labels) = (BTreeMap::new(), BTreeMap::new());
     let (mut priorities, mut weekdays) = (BTreeMap::new(), BTreeMap::new());
-    for signal in store.all_of(Kind::Task)? {
+    let (_frozen, mut all) = (store.freeze()?, store.all_of(Kind::Task)?);
+    // Their places lie on disk in this order.
+    all.sort_by_key(|signal| signal.key);
+    for signal in all {
         let Details::Task(task) = &signal.details else { continue };
         let day = task.completed.as_ref().filter(|_| task.done).map(|time| time.day(clock));
         let is_outside = |days: &Range<Date>| day.is_none_or(|day| !days.contains(&day));

@@ -60,10 +60,12 @@ pub fn shorten(text: &str, limit: usize) -> String {
 }
 
 /// Appends `c` in the form in which words are compared: lower case and without accents.
+#[inline]
 pub fn push_folded(c: char, out: &mut String) {
-    if c.is_ascii() {
-        return out.push(c.to_ascii_lowercase());
-    }
+    if c.is_ascii() { out.push(c.to_ascii_lowercase()) } else { push_unaccented(c, out) }
+}
+
+fn push_unaccented(c: char, out: &mut String) {
     for part in std::iter::once(c).nfkd().flat_map(char::to_lowercase) {
         match part {
             // Only accents go. The marks of Indic and Thai scripts are vowels.
@@ -84,6 +86,9 @@ pub fn push_folded(c: char, out: &mut String) {
 
 /// `text` in lower case and without accents.
 pub fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
     let mut out = String::with_capacity(text.len());
     text.chars().for_each(|c| push_folded(c, &mut out));
     if out.is_ascii() { out } else { out.nfc().collect() }

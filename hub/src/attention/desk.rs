@@ -1,14 +1,15 @@
 //! The threads that are judged, read and laid out side by side.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::{LazyLock, mpsc};
 
 use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
-use rayon::prelude::*;
 
 use super::WINDOW;
 use super::owner::{Owner, name_words};
+use super::rules::audience::{self, Addressee};
 use super::rules::firm;
 use super::wording::{Cue, Text};
 use crate::mail::{self, Mail, Origin, Person};
@@ -42,6 +43,8 @@ pub struct Letter {
     /// Without quotes and signature.
     pub typed: String,
     pub text: Text,
+    /// One for each sentence of the text.
+    pub addressees: Vec<Addressee>,
 }
 
 pub struct Thread {
@@ -105,30 +108,30 @@ impl<'a> Desk<'a> {
             addresses,
             &current.iter().filter_map(Signal::mail).collect::<Vec<_>>(),
         )?;
-        let mut threads = BTreeMap::new();
-        for document in
-            current.iter().map(|signal| signal.document).chain(also).collect::<BTreeSet<_>>()
-        {
-            let mut members = store.members(document)?;
-            members.retain(|signal| signal.instant().is_some_and(|date| date <= latest(clock)));
-            members.sort_by_key(|signal| (signal.instant(), signal.key));
-            let mut letters = Vec::new();
-            for signal in &members[members.len().saturating_sub(MOST_READ)..] {
-                let is_old = !recent.contains(&signal.key) && !watched.contains_key(&signal.key);
-                letters.extend(Letter::new(
-                    store,
-                    clock,
-                    &owner,
-                    signal,
-                    watched.get(&signal.key),
-                    is_old,
-                )?);
+        let documents: BTreeSet<Key> =
+            current.iter().map(|signal| signal.document).chain(also).collect();
+        let (finished, read) = mpsc::channel();
+        // Other cores read the words while this one fetches the next thread.
+        rayon::in_place_scope(|scope| {
+            for document in documents {
+                let mut members = store.members(document)?;
+                members.retain(|signal| signal.instant().is_some_and(|date| date <= latest(clock)));
+                members.sort_by_key(|signal| (signal.instant(), signal.key));
+                let mut letters = Vec::new();
+                for signal in &members[members.len().saturating_sub(MOST_READ)..] {
+                    let arrival = watched.get(&signal.key);
+                    let is_old = !recent.contains(&signal.key) && arrival.is_none();
+                    letters.extend(Letter::new(store, clock, &owner, signal, arrival, is_old)?);
+                }
+                let (finished, owner) = (&finished, &owner);
+                scope.spawn(move |_| {
+                    letters.iter_mut().for_each(|letter| letter.read(owner));
+                    _ = finished.send((document, Thread { members, letters }));
+                });
             }
-            threads.insert(document, Thread { members, letters });
-        }
-        let mut letters: Vec<_> =
-            threads.values_mut().flat_map(|thread| &mut thread.letters).collect();
-        letters.par_iter_mut().for_each(|letter| letter.read());
+            Result::<()>::Ok(())
+        })?;
+        let threads = read.try_iter().collect();
         Ok(Self {
             store,
             clock,
@@ -214,7 +217,7 @@ impl Letter {
             arrival: arrival.copied().unwrap_or(Arrival { at: clock.now, is_backlog: true }),
             closed: closed.into_iter().find_map(|(is, why)| is.then_some(why)),
             typed: store.body(signal.key)?.text,
-            text: Text::default(),
+            text: Text::default(), addressees: Vec::new(),
             signal: signal.clone(),
             mail: mail.clone(),
             from,
@@ -223,7 +226,7 @@ impl Letter {
         }))
     }
 
-    fn read(&mut self) {
+    fn read(&mut self, owner: &Owner) {
         if self.mail.origin != Origin::Bounce {
             self.typed = quotes::typed(&self.typed);
         }
@@ -234,7 +237,9 @@ impl Letter {
             "Message transféré",
             "Mensaje reenviado",
         ];
-        let start = forwarded.iter().filter_map(|mark| self.typed.find(mark)).min();
+        // `contains` is many times faster than `find`, and few mails have one.
+        let present = forwarded.iter().filter(|mark| self.typed.contains(*mark));
+        let start = present.filter_map(|mark| self.typed.find(mark)).min();
         // What was forwarded counts only if the note above it hands it over.
         if let Some(start) =
             start.filter(|&start| !hands_over(&Text::read("", &self.typed[..start], self.day)))
@@ -247,6 +252,7 @@ impl Letter {
         // A reply's subject is what somebody else wrote.
         let subject = if self.is_reply() { "" } else { &self.signal.title };
         self.text = Text::read(subject, &self.typed, self.day);
+ self.addressees = audience::addressees(self, owner);
     }
 
     fn piles(&self) -> Vec<Pile> {
@@ -283,10 +289,10 @@ impl Letter {
 
     /// Whether a person wrote it from a mailbox of their own, and not a firm from its counter.
     pub fn is_personal(&self) -> bool {
+        static WORDS: LazyLock<HashSet<&str>> =
+            LazyLock::new(|| COUNTERS.split_whitespace().collect());
         let mailbox = self.from.address.split('@').next().unwrap_or_default();
-        let is_counter = mailbox
-            .split(['-', '_', '.', '+'])
-            .any(|word| COUNTERS.split_whitespace().any(|counter| counter == word));
+        let is_counter = mailbox.split(['-', '_', '.', '+']).any(|word| WORDS.contains(word));
         matches!(self.mail.origin, Origin::Person | Origin::Discussion) && !is_counter
     }
 

@@ -93,7 +93,13 @@ impl Store {
 
     /// All signals of a kind that are not removed, oldest first.
     pub fn all_of(&self, kind: Kind) -> Result<Vec<Signal>> {
-        self.select("WHERE kind = ? AND NOT removed ORDER BY date", [kind.name()])
+        // The inner query makes it read the table in the order in which it lies on disk.
+        let mut all = self.select(
+            "WHERE key IN (SELECT key FROM signals WHERE kind = ?) AND NOT removed",
+            [kind.name()],
+        )?;
+        all.sort_by_key(Signal::instant);
+        Ok(all)
     }
 
     pub fn newest_date(&self, kind: Kind, not_after: Timestamp) -> Result<Option<Timestamp>> {

@@ -40,7 +40,7 @@ pub fn plainest<'a>(sentences: impl Iterator<Item = &'a Sentence>) -> Option<&'a
 
 pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Finding<'a> {
     let (text, seat) = (&letter.text, audience::seat(letter, &desk.owner));
-    let spoken = audience::sentences(letter, &desk.owner);
+    let spoken = audience::sentences(letter);
     let meant = |whom: Addressee| spoken.iter().filter(move |one| one.1 == whom).map(|one| one.0);
     let is_counter = !letter.is_personal()
         && text.with(Cue::Me).is_none()

@@ -1,6 +1,7 @@
 //! Whom a mail speaks to, as a whole and sentence by sentence.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use crate::attention::desk::Letter;
 use crate::attention::owner::{Owner, name_words};
@@ -13,6 +14,8 @@ const SMALL_GROUP: usize = 4;
 const GREETINGS: &str = "hi hey hello dear morning good thanks and also so ms mr mrs dr prof hallo liebe lieber \
     sehr geehrte geehrter frau herr moin und bonjour salut cher chere madame monsieur et hola querida querido \
     estimada estimado senora senor sra sr y for ps";
+static GREETING_WORDS: LazyLock<BTreeSet<&str>> =
+    LazyLock::new(|| GREETINGS.split_whitespace().collect());
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Seat {
@@ -43,8 +46,13 @@ pub enum Addressee {
     Another,
 }
 
-/// Each sentence, with whom the last name that was called before it or in it belongs to.
-pub fn sentences<'a>(letter: &'a Letter, owner: &Owner) -> Vec<(&'a Sentence, Addressee)> {
+/// Each sentence, with whom it speaks to.
+pub fn sentences(letter: &Letter) -> Vec<(&Sentence, Addressee)> {
+    letter.text.sentences.iter().zip(letter.addressees.iter().copied()).collect()
+}
+
+/// For each sentence, whom the last name that was called before it or in it belongs to.
+pub fn addressees(letter: &Letter, owner: &Owner) -> Vec<Addressee> {
     let others: BTreeSet<String> = letter
         .recipients()
         .filter(|to| !owner.is(to))
@@ -59,7 +67,7 @@ pub fn sentences<'a>(letter: &'a Letter, owner: &Owner) -> Vec<(&'a Sentence, Ad
     let (sender, mut spoken) = (name_words(&letter.from.name), Addressee::All);
     let whose = |phrase: &str| {
         let mut words = name_words(phrase);
-        words.retain(|word| !GREETINGS.split_whitespace().any(|greeting| greeting == word));
+        words.retain(|word| !GREETING_WORDS.contains(word.as_str()));
         let is_owner = |word: &String| owner.is_called(word) && !others.contains(word);
         let is_name = |word: &String| {
             owner.is_called(word)
@@ -107,10 +115,8 @@ pub fn sentences<'a>(letter: &'a Letter, owner: &Owner) -> Vec<(&'a Sentence, Ad
         } else {
             called.first().copied().unwrap_or(spoken)
         };
-        found.push((sentence, spoken));
+        found.push(spoken);
     }
-    found.extend(
-        letter.text.sentences[found.len()..].iter().map(|subject| (subject, Addressee::All)),
-    );
+    found.resize(letter.text.sentences.len(), Addressee::All);
     found
 }

@@ -1,7 +1,7 @@
 //! Judges one thread: first by who wrote last and to whom, then by wording.
 
 mod asks;
-mod audience;
+pub mod audience;
 mod elsewhere;
 mod meetings;
 mod notices;

@@ -14,7 +14,7 @@ const NOTICE_DAYS: i32 = 45;
 
 pub fn find<'a>(desk: &Desk<'_>, letter: &'a Letter, sender: &Sender) -> Vec<Finding<'a>> {
     let seat = audience::seat(letter, &desk.owner);
-    let spoken = audience::sentences(letter, &desk.owner);
+    let spoken = audience::sentences(letter);
     let is_for_others = spoken.iter().any(|one| one.1 == Addressee::Another);
     let is_for_each = letter.text.with(Cue::Everyone).is_some();
     let mut findings: Vec<Finding<'_>> = [failed_payment, changed_plan, bill, signature, deadline]

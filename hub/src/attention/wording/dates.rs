@@ -1,5 +1,8 @@
 //! The days that a sentence names, as its writer meant them on the day of writing.
 
+use std::collections::HashSet;
+use std::sync::OnceLock;
+
 use jiff::ToSpan;
 use jiff::civil::Date;
 use serde::Deserialize;
@@ -29,6 +32,9 @@ pub struct DateWords {
     by: Spellings,
     /// After these, a bare number is a day of the month.
     the: Spellings,
+    /// The words that the name of a day can start with.
+    #[serde(skip)]
+    openings: OnceLock<HashSet<String>>,
 }
 
 #[derive(Deserialize)]
@@ -108,15 +114,33 @@ impl DateWords {
     pub fn find(&self, sentence: &str, written: Date) -> Vec<Named> {
         let folded = text::fold(sentence);
         let words: Vec<&str> = folded
-            .split(|c: char| !c.is_alphanumeric() && !"./-".contains(c))
+            .split(|c: char| !c.is_alphanumeric() && !matches!(c, '.' | '/' | '-'))
             .flat_map(|word| {
                 let is_number = !word.contains(char::is_alphabetic);
-                word.split(move |c| !is_number && "./-".contains(c))
+                word.split(move |c| !is_number && matches!(c, '.' | '/' | '-'))
             })
             .filter(|word| !word.is_empty())
             .collect();
         let (mut exact, mut loose) = (Vec::<Named>::new(), Vec::new());
-        for at in 0..words.len() {
+        let openings = self.openings.get_or_init(|| {
+            let others = [
+                &self.today,
+                &self.tomorrow,
+                &self.this_week,
+                &self.weekend,
+                &self.next_week,
+                &self.month_end,
+            ];
+            self.weekdays
+                .iter()
+                .chain(others)
+                .flat_map(|spellings| &spellings.0)
+                .map(|words| words[0].clone())
+                .collect()
+        });
+        let could_open =
+            |word: &str| word.starts_with(|c: char| c.is_ascii_digit()) || openings.contains(word);
+        for at in (0..words.len()).filter(|&at| could_open(words[at])) {
             let (before, rest) = words.split_at(at);
             let named = |day| Named {
                 day,

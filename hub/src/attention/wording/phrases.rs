@@ -29,32 +29,30 @@ pub struct Found {
     pub phrase: usize,
 }
 
-/// The folded words of `text`, each between spaces.
-fn spaced(text: &str, is_kept: impl Fn(char) -> bool) -> String {
-    let mut out = String::with_capacity(text.len() + 2);
+/// Appends the folded words of `text`, each between spaces. `mark` says what stays of any other
+/// character, given the next.
+fn space_out(text: &str, out: &mut String, mark: impl Fn(char, Option<&char>) -> Option<char>) {
     out.push(' ');
-    for c in text.chars() {
+    let mut characters = text.chars().peekable();
+    while let Some(c) = characters.next() {
         if c.is_alphanumeric() || ('\u{300}'..='\u{36f}').contains(&c) {
-            text::push_folded(c, &mut out);
+            text::push_folded(c, out);
             continue;
         }
         out.extend((!out.ends_with(' ')).then_some(' '));
-        if is_kept(c) {
-            out.extend([c, ' ']);
-        }
+        out.extend(mark(c, characters.peek()).into_iter().flat_map(|mark| [mark, ' ']));
     }
     out.extend((!out.ends_with(' ')).then_some(' '));
-    out
 }
 
 /// A sentence in the form that phrases are looked for in.
 pub fn words(sentence: &str) -> String {
-    [
-        " ^",
-        &spaced(&sentence.replace([';', '—'], ",").replace(": ", ", "), |c| c == '%' || c == ','),
-        "$ ",
-    ]
-    .concat()
+    let mut words = String::with_capacity(sentence.len() + 16) + " ^";
+    space_out(sentence, &mut words, |c, next| match (c, next) {
+        (',' | ';' | '—', _) | (':', Some(' ')) => Some(','),
+        _ => (c == '%').then_some(c),
+    });
+    words + "$ "
 }
 
 fn choices(part: &str) -> Vec<String> {
@@ -69,7 +67,8 @@ fn choices(part: &str) -> Vec<String> {
 }
 
 fn pattern(choice: &str) -> String {
-    let mut pattern = spaced(choice, |c| "%^$".contains(c));
+    let mut pattern = String::new();
+    space_out(choice, &mut pattern, |c, _| matches!(c, '%' | '^' | '$').then_some(c));
     if choice.trim_end().ends_with('*') {
         pattern.pop();
     }
