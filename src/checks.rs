@@ -60,6 +60,8 @@ impl Outcome for Verified {
                 .map(|check| [verdict(check.ok), check.name.clone(), check.detail.clone()]),
             &[],
         );
+        let failed = self.checks.iter().find(|check| !check.ok);
+        screen.failure = failed.map(|check| format!("{}: {}", check.name, check.detail));
     }
 
     fn junit(&self) -> Option<String> {

@@ -77,7 +77,7 @@ pub fn main() -> ExitCode {
     }
     if first == work::FLAG {
         return ExitCode::from(u8::from(
-            work::serve(&words.next().unwrap_or_default().to_string_lossy()).is_err(),
+            work::worker::serve(&words.next().unwrap_or_default().to_string_lossy()).is_err(),
         ));
     }
     let mut arguments: Vec<OsString> = std::env::args_os().collect();

@@ -74,10 +74,7 @@ struct Travel {
 impl Config {
     /// With its saved secret.
     pub fn remove_source(home: &Home, name: &str) -> Result<()> {
-        Self::edit(home, |config| {
-            config.get_mut("sources").and_then(|sources| sources.as_table_like_mut()?.remove(name));
-            Ok(())
-        })?;
+        Self::edit(home, |document| remove(document, &["sources"], name))?;
         Ok(hub::files::remove(&home.secret(name))?)
     }
     pub fn load(home: &Home) -> Result<Self> {
@@ -243,9 +240,19 @@ pub fn table<'a>(document: &'a mut DocumentMut, path: &[&str]) -> &'a mut toml_e
     })
 }
 
-pub fn put_source(document: &mut DocumentMut, name: &str, settings: &Settings) -> Result<()> {
-    table(document, &["sources"])[name] =
-        toml_edit::ser::to_document(settings)?.into_table().into();
+/// Sets the table `name` inside the one at `path`.
+pub fn put(
+    document: &mut DocumentMut,
+    path: &[&str],
+    name: &str,
+    value: &impl serde::Serialize,
+) -> Result<()> {
+    table(document, path)[name] = toml_edit::ser::to_document(value)?.into_table().into();
+    Ok(())
+}
+
+pub fn remove(document: &mut DocumentMut, path: &[&str], name: &str) -> Result<()> {
+    table(document, path).as_table_like_mut().map(|table| table.remove(name));
     Ok(())
 }
 

@@ -121,10 +121,8 @@ impl Context {
             )
         });
         let path = settings.path.as_deref().unwrap_or("mirror".as_ref());
-        let in_user_home =
-            path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
         Ok(Mirror {
-            folder: in_user_home.unwrap_or_else(|| self.home.folder().join(path)),
+            folder: self.home.folder().join(crate::home::without_tilde(path)),
             since: since.transpose()?,
             state: self.home.mirror_state(),
         })

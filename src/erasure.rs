@@ -91,8 +91,7 @@ impl Erasure {
             return Ok(());
         }
         let standing = self.source.as_ref().filter(|name| !name.contains('/'));
-        let _no_sync =
-            standing.map(|name| Lock::wait(&home.lock(&format!("source-{name}")))).transpose()?;
+        let _no_sync = standing.map(|name| Lock::wait(&home.source_lock(name))).transpose()?;
         if let Some(name) = standing {
             Config::remove_source(home, name)?;
         }

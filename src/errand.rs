@@ -56,6 +56,11 @@ impl Done {
         }
     }
 
+    /// Whether a job's error is its process's, and not that of something that it worked on.
+    pub fn is_of_process(error: &str) -> bool {
+        error.starts_with("it ")
+    }
+
     pub fn is_late(error: Option<&str>) -> bool {
         error == Some(LATE)
     }
@@ -134,21 +139,12 @@ impl Errand {
         let answer = cli::call(self.caller, &self.words, &context)?;
         if let Some(receipt) = context.receipt.take() {
             context.store()?.settle_submission(&receipt)?;
-            crate::intake::take_in(&context, |_, _| Ok(()))?;
+            crate::intake::catch_up(&context)?;
         }
-        let (out, notices) = answer.text(context.clock()?);
-        let first = notices
-            .lines()
-            .find_map(|line| line.strip_prefix("failed: "))
-            .or(out.lines().find(|line| line.contains("FAILED")));
-        let error =
-            (!answer.succeeded()).then(|| hub::text::one_line(first.unwrap_or("it failed")));
-        Ok(Done {
-            error,
-            message: answer.message(context.clock()?),
-            log: out + &notices,
-            card: None,
-        })
+        let (log, failure) = answer.text(context.clock()?);
+        let error = (!answer.succeeded())
+            .then(|| hub::text::one_line(&failure.unwrap_or("it failed".into())));
+        Ok(Done { error, message: answer.message(context.clock()?), log, card: None })
     }
 }
 

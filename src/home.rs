@@ -135,6 +135,18 @@ impl Home {
         self.secret("~models")
     }
 
+    pub fn voice_key(&self) -> PathBuf {
+        self.model_keys().join("~voice")
+    }
+
+    pub fn backup_passphrase(&self) -> PathBuf {
+        self.secret("~backup")
+    }
+
+    pub fn agent_secret(&self) -> PathBuf {
+        self.secret("~agent")
+    }
+
     pub fn chat_token(&self, service: chat::Service) -> PathBuf {
         self.secret(&format!("~{}", service.name()))
     }
@@ -167,6 +179,10 @@ impl Home {
         self.folder.join("locks").join(name)
     }
 
+    pub fn source_lock(&self, source: &str) -> PathBuf {
+        self.lock(&format!("source-{source}"))
+    }
+
     /// Creates the folder if it is missing, and closes it to everyone but the owner.
     pub fn create(&self) -> Result<()> {
         hub::files::create_folder(&self.folder)?;
@@ -191,4 +207,17 @@ impl Home {
         }
         Ok(exposed)
     }
+}
+
+/// With `~` for the user's own folder.
+pub fn without_tilde(path: &Path) -> PathBuf {
+    let inside =
+        path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    inside.unwrap_or(path.into())
+}
+
+/// The same, and with its links followed if it exists.
+pub fn expanded(path: &Path) -> PathBuf {
+    let whole = without_tilde(path);
+    whole.canonicalize().unwrap_or(whole)
 }

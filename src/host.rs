@@ -50,3 +50,9 @@ impl Host {
         )
     }
 }
+
+/// Huge pages make a short search quicker, and a process that lasts much larger.
+pub fn prefer_small_pages() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
+}

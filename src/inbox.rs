@@ -9,7 +9,6 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use site::cloudflare::Cloudflare;
 
-use crate::intake::take_in;
 use crate::registry::{Caller, Class, allows};
 use crate::{Context, cli};
 
@@ -86,7 +85,7 @@ pub fn apply(
 pub fn alone<T>(context: &Context, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let _alone = Lock::wait(&context.home.lock("forms"))?;
     let outcome = work();
-    take_in(context, |_, _| Ok(()))?;
+    crate::intake::catch_up(context)?;
     outcome
 }
 

@@ -1,25 +1,16 @@
-//! The one way that data gets in: through the pipeline, with mirror and index following behind.
+//! Gets data in: through the pipeline, with mirror and index following behind.
 
-use std::sync::LazyLock;
 use std::sync::mpsc::sync_channel;
 use std::thread;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use collectors::pipeline::{self, Feed, Progress, Report};
-use hub::store::{Store, Tally};
-use hub::text::number;
-use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use hub::store::Store;
 
 use crate::Context;
 use crate::follow::Followers;
-use crate::screen::Screen;
-
-/// Huge pages make a short search quicker, and a process that lasts much larger.
-pub fn prefer_small_pages() {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::thread::disable_transparent_huge_pages(true);
-}
+use crate::host::prefer_small_pages;
+use crate::progress::Bar;
 
 /// Stores what `produce` feeds. When this returns, store, mirror and index are current.
 pub fn take_in(
@@ -57,59 +48,7 @@ pub fn take_in(
     Ok(report)
 }
 
-/// Sources sync side by side, each with a bar of its own.
-static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
-
-/// A progress bar on a terminal's stderr, which shows only once there is something to wait for.
-pub struct Bar {
-    bar: ProgressBar,
-    start: Instant,
-}
-
-impl Bar {
-    pub fn new() -> Self {
-        Self {
-            bar: BARS.add(ProgressBar::no_length().with_finish(ProgressFinish::AndClear)),
-            start: Instant::now(),
-        }
-    }
-
-    pub fn update(&self, progress: Progress<'_>) {
-        if self.start.elapsed() < Duration::from_millis(300) {
-            return;
-        }
-        if let Ok(style) = ProgressStyle::with_template("{bar:30.cyan/dim} {percent:>3}%  {msg}") {
-            self.bar.set_style(style.progress_chars("━━─"));
-        }
-        self.bar.set_length(progress.total.max(1));
-        self.bar.set_position(progress.done);
-        self.bar.set_message(summary(progress.tally));
-    }
-}
-
-/// "6,046 added, 2 updated".
-pub fn summary(tally: &Tally) -> String {
-    let counts =
-        [(tally.updated, "updated"), (tally.removed, "removed"), (tally.unchanged, "unchanged")];
-    let others = counts.into_iter().filter(|(count, _)| *count > 0);
-    let parts = [(tally.added, "added")]
-        .into_iter()
-        .chain(others)
-        .map(|(count, what)| format!("{} {what}", number(count as f64)));
-    parts.collect::<Vec<_>>().join(", ")
-}
-
-pub fn show_problems(report: &Report, screen: &mut Screen<'_>) {
-    const MOST_SHOWN: usize = 20;
-    for (label, problems) in [("warning", &report.warnings), ("failed", &report.failed)] {
-        problems.iter().take(MOST_SHOWN).for_each(|problem| {
-            screen.problem(label, &format!("{}: {}", problem.path, problem.reason))
-        });
-        if problems.len() > MOST_SHOWN {
-            screen.problem(
-                label,
-                &format!("and {} more, which --format json lists", problems.len() - MOST_SHOWN),
-            );
-        }
-    }
+/// Makes the home if it is missing, and brings mirror and index up to date.
+pub fn catch_up(context: &Context) -> Result<()> {
+    take_in(context, |_, _| Ok(())).map(drop)
 }

@@ -18,6 +18,7 @@ mod mcp;
 
 mod pages;
 mod period;
+mod progress;
 mod prompt;
 pub mod registry;
 mod screen;

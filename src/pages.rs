@@ -11,7 +11,7 @@ use reports::{BriefingView, Content, Extras, Press, Report};
 use serde_json::json;
 use site::{File, Site};
 
-use crate::registry::{Caller, Class, Verb};
+use crate::registry::{Caller, Verb};
 use crate::verbs::briefing::Brief;
 use crate::verbs::costs::Costs;
 use crate::{Context, cli};
@@ -126,10 +126,7 @@ fn words_of_query(context: &Context, line: &str) -> Result<Vec<String>> {
         context.config()?,
     );
     let entry = cli::parse(&words)?.0;
-    // They would call a model at every sync, or run this query again.
-    let is_allowed = !["ask", "reflect", "report"].contains(&entry.name)
-        && (entry.class == Class::Read || entry.name == "tool");
-    anyhow::ensure!(is_allowed, "`{}` cannot be run from here, as a saved query", entry.name);
+    anyhow::ensure!(entry.is_query, "`{}` cannot be run from here, as a saved query", entry.name);
     Ok(words)
 }
 
@@ -154,69 +151,90 @@ pub fn mistakes(context: &Context) -> Result<Vec<String>> {
     Ok(problems)
 }
 
+/// One of the owner's that could not be applied is hidden.
+fn usable_forms(context: &Context, problems: &mut Vec<String>) -> Result<Vec<forms::Form>> {
+    let mut forms = context.config()?.forms()?;
+    for form in forms
+        .iter_mut()
+        .filter(|form| context.config().is_ok_and(|config| config.is_own_form(&form.name)))
+    {
+        if let Err(error) = crate::inbox::check(form) {
+            problems.push(format!("correct [forms.{}] in config.toml: {error}", form.name));
+            form.hidden = true;
+        }
+    }
+    Ok(forms)
+}
+
+fn extras(
+    context: &Context,
+    briefing: &Briefing,
+    forms: &[forms::Form],
+    keys: Option<&forms::Keys>,
+) -> Result<Extras> {
+    let clock = context.clock()?;
+    // The same all week, so that tokens cause one deployment a week.
+    let expires = clock.start_of(hub::week_of(clock.today()).saturating_add(6.weeks()));
+    let set_aside = context.store()?.all_set_aside()?.len();
+    Ok(Extras {
+        tokens: forms
+            .iter()
+            .map(|form| {
+                (
+                    form.name.clone(),
+                    keys.map(|keys| keys.token(&form.name, expires)).unwrap_or_default(),
+                )
+            })
+            .collect(),
+        script: forms::PAGE_SCRIPT,
+        forms_taken: crate::inbox::last_taken(context)?,
+        stale: briefing.stale.iter().map(|stale| stale.describe(clock)).collect(),
+        notice: (set_aside > 0).then(|| {
+            format!(
+                "{} that you sent could not be applied. `hub form inbox` says why.",
+                text::count(set_aside, "form")
+            )
+        }),
+    })
+}
+
+/// With the owner's templates if all of `reports` can be made with them, and else with the built-in ones.
+fn press(
+    context: &Context,
+    extras: &Extras,
+    reports: &[Report],
+    problems: &mut Vec<String>,
+) -> Result<Press> {
+    let clock = context.clock()?;
+    let folder = context.home.templates();
+    let overrides = files_in(&folder, &[".html", ".md", ".css"], problems)?;
+    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let overrides: BTreeMap<_, _> =
+        overrides.into_iter().map(|(path, source)| (name(&path), source)).collect();
+    let tried = |press: Press| {
+        for report in reports.iter().filter(|_| !overrides.is_empty()) {
+            press.frame(report, &press.page(report)?, 1, reports).and(press.markdown(report))?;
+        }
+        unlisted().iter().try_for_each(|report| press.page(report).map(drop))?;
+        Ok(press)
+    };
+    Ok(Press::new(&overrides, extras, clock).and_then(tried).or_else(|error| {
+        problems.push(format!(
+            "{}: {error}\nThe built-in templates were used instead",
+            folder.display()
+        ));
+        Press::new(&BTreeMap::new(), extras, clock)
+    })?)
+}
+
 impl Pages {
     /// Without `keys`, forms have no tokens and cannot be sent.
     pub fn gather(context: &Context, keys: Option<&forms::Keys>) -> Result<Self> {
-        let (briefing, clock, mut problems) =
-            (Brief {}.run(context)?, context.clock()?, Vec::new());
-        let mut forms = context.config()?.forms()?;
-        for form in forms
-            .iter_mut()
-            .filter(|form| context.config().is_ok_and(|config| config.is_own_form(&form.name)))
-        {
-            if let Err(error) = crate::inbox::check(form) {
-                problems.push(format!("correct [forms.{}] in config.toml: {error}", form.name));
-                form.hidden = true;
-            }
-        }
-        // The same all week, so that tokens cause one deployment a week.
-        let expires = clock.start_of(hub::week_of(clock.today()).saturating_add(6.weeks()));
-        let set_aside = context.store()?.all_set_aside()?.len();
-        let extras = Extras {
-            tokens: forms
-                .iter()
-                .map(|form| {
-                    (
-                        form.name.clone(),
-                        keys.map(|keys| keys.token(&form.name, expires)).unwrap_or_default(),
-                    )
-                })
-                .collect(),
-            script: forms::PAGE_SCRIPT,
-            forms_taken: crate::inbox::last_taken(context)?,
-            stale: briefing.stale.iter().map(|stale| stale.describe(clock)).collect(),
-            notice: (set_aside > 0).then(|| {
-                format!(
-                    "{} that you sent could not be applied. `hub form inbox` says why.",
-                    text::count(set_aside, "form")
-                )
-            }),
-        };
+        let (briefing, mut problems) = (Brief {}.run(context)?, Vec::new());
+        let forms = usable_forms(context, &mut problems)?;
+        let extras = extras(context, &briefing, &forms, keys)?;
         let mut reports = built_in(context, &briefing, &forms)?;
-
-        let folder = context.home.templates();
-        let overrides = files_in(&folder, &[".html", ".md", ".css"], &mut problems)?;
-        let name =
-            |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let overrides: BTreeMap<_, _> =
-            overrides.into_iter().map(|(path, source)| (name(&path), source)).collect();
-        let tried = |press: Press| {
-            for report in reports.iter().filter(|_| !overrides.is_empty()) {
-                press
-                    .frame(report, &press.page(report)?, 1, &reports)
-                    .and(press.markdown(report))?;
-            }
-            unlisted().iter().try_for_each(|report| press.page(report).map(drop))?;
-            Ok(press)
-        };
-        let press = Press::new(&overrides, &extras, clock).and_then(tried).or_else(|error| {
-            problems.push(format!(
-                "{}: {error}\nThe built-in templates were used instead",
-                folder.display()
-            ));
-            Press::new(&BTreeMap::new(), &extras, clock)
-        })?;
-
+        let press = press(context, &extras, &reports, &mut problems)?;
         for (path, written) in
             files_in(&context.home.pages(), &[".md", ".markdown"], &mut problems)?
         {

@@ -1,8 +1,13 @@
-//! Asking the person at the terminal. Only local verbs may.
+//! Asking the person at the terminal.
 
 use std::io::{self, IsTerminal};
 
 use console::Term;
+use secrecy::SecretString;
+
+use crate::registry::Usage;
+
+pub const OR_VARIABLE: &str = ", or use --secret-env";
 
 pub fn tell(message: &str) {
     let _ = Term::stderr().write_line(&hub::text::clean(message));
@@ -22,6 +27,12 @@ pub fn is_at_terminal() -> bool {
 pub fn confirm(question: &str) -> bool {
     ask(&format!("{question} [y/N]"))
         .is_some_and(|answer| ["y", "yes"].contains(&answer.to_lowercase().as_str()))
+}
+
+/// Fails if nothing is given, and then names what to do `instead`.
+pub fn secret(question: &str, noun: &str, instead: &str) -> anyhow::Result<SecretString> {
+    let missing = |_| Usage(format!("no {noun} was given; type or pipe it{instead}"));
+    Ok(net::secret::checked(&ask_secret(question)?).map_err(missing)?)
 }
 
 /// Typed without echo or, with no terminal, read from stdin.

@@ -1,5 +1,5 @@
-//! The verbs, and the one gate that decides who may run them. A verb is declared once, in a file
-//! of its own in `verbs/`; every way of calling it is derived from that.
+//! The verbs, and the one gate that decides who may run them. A verb is declared once, in
+//! `verbs/`; every way of calling it is derived from that.
 
 use anyhow::{Result, bail, ensure};
 use chat::Message;
@@ -99,6 +99,12 @@ pub(crate) trait Verb: Args {
     /// One word, or a group and a word: `search`, `source add`.
     const NAME: &'static str;
     const CLASS: Class;
+    /// Whether it may wait for a network, a model or another program.
+    const IS_SLOW: bool = matches!(Self::CLASS, Class::Maintain | Class::Consequential);
+    /// Whether a page may hold it as a saved query, which runs at every render.
+    const IS_QUERY: bool = matches!(Self::CLASS, Class::Read);
+    /// Whether its effect is stored with the receipt of what asked for it, so that it has only one.
+    const KEEPS_RECEIPT: bool = true;
     type Output: Outcome + 'static;
 
     /// The class of this very call, where an argument makes it stricter.
@@ -154,6 +160,9 @@ pub(crate) struct Usage(pub String);
 pub struct Entry {
     pub name: &'static str,
     pub class: Class,
+    pub is_slow: bool,
+    pub is_query: bool,
+    pub keeps_receipt: bool,
     arguments: fn(Command) -> Command,
     call: fn(Caller, &ArgMatches, &Context) -> Result<Answer>,
 }
@@ -177,7 +186,15 @@ pub fn entries() -> Vec<&'static Entry> {
 
 impl Entry {
     pub(crate) const fn of<V: Verb>() -> Self {
-        Self { name: V::NAME, class: V::CLASS, arguments: V::augment_args, call: call::<V> }
+        Self {
+            name: V::NAME,
+            class: V::CLASS,
+            is_slow: V::IS_SLOW,
+            is_query: V::IS_QUERY,
+            keeps_receipt: V::KEEPS_RECEIPT,
+            arguments: V::augment_args,
+            call: call::<V>,
+        }
     }
 
     /// Its arguments and help.
@@ -185,7 +202,7 @@ impl Entry {
         (self.arguments)(Command::new(self.name.rsplit(' ').next().unwrap_or(self.name)))
     }
 
-    /// The only way to run a verb.
+    /// The only way for a caller to run a verb.
     pub fn call(
         &self,
         caller: Caller,
@@ -243,18 +260,17 @@ impl Answer {
         self.stale.iter().flatten().for_each(|stale| screen.stale(stale));
     }
 
-    /// What a terminal without colours would get on stdout and on stderr.
-    pub(crate) fn text(&self, clock: &Clock) -> (String, String) {
+    /// What a terminal without colours would get, and the first failure in it.
+    pub(crate) fn text(&self, clock: &Clock) -> (String, Option<String>) {
         let mut screen = Screen::new(clock);
         self.show(&mut screen);
-        let plain = |text: &str| console::strip_ansi_codes(text).into_owned();
-        (plain(&String::from_utf8_lossy(&screen.out)), plain(&screen.notices))
+        let all = String::from_utf8_lossy(&screen.out) + screen.notices.as_str();
+        (console::strip_ansi_codes(&all).into_owned(), screen.failure)
     }
 
     pub(crate) fn message(&self, clock: &Clock) -> Message {
         let Some(mut message) = self.outcome.chat(clock) else {
-            let (out, notices) = self.text(clock);
-            return Message::plain(&crate::talk::layout::narrow(&(out + &notices)));
+            return Message::plain(&crate::talk::layout::narrow(&self.text(clock).0));
         };
         let stale = self
             .stale

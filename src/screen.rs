@@ -11,11 +11,13 @@ pub struct Screen<'a> {
     pub clock: &'a Clock,
     pub out: Vec<u8>,
     pub notices: String,
+    /// The first thing that was shown to have failed.
+    pub failure: Option<String>,
 }
 
 impl<'a> Screen<'a> {
     pub fn new(clock: &'a Clock) -> Self {
-        Self { clock, out: Vec::new(), notices: String::new() }
+        Self { clock, out: Vec::new(), notices: String::new(), failure: None }
     }
 
     pub fn line(&mut self, line: impl Display) {
@@ -71,6 +73,11 @@ impl<'a> Screen<'a> {
             style(format!("{label}:")).for_stderr().yellow().bold(),
             text::clean(problem)
         );
+    }
+
+    pub fn failed(&mut self, what: &str) {
+        self.failure.get_or_insert_with(|| what.into());
+        self.problem("failed", what);
     }
 
     pub fn stale(&mut self, stale: &Stale) {

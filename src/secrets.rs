@@ -27,7 +27,7 @@ fn known(context: &Context) -> Result<Vec<(&str, &Secret, PathBuf)>> {
     let voice = config
         .voice
         .iter()
-        .filter_map(|voice| Some(("voice", voice.key.as_ref()?, home.model_keys().join("~voice"))));
+        .filter_map(|voice| Some(("voice", voice.key.as_ref()?, home.voice_key())));
     let files = [
         ("Cloudflare", home.site_token()),
         ("Cloudflare", home.site_service_secret()),
@@ -38,11 +38,9 @@ fn known(context: &Context) -> Result<Vec<(&str, &Secret, PathBuf)>> {
         .chain(bots)
         .chain(voice)
         .chain(config.backup.iter().filter_map(|backup| {
-            Some(("the backups", backup.passphrase.as_ref()?, home.secret("~backup")))
+            Some(("the backups", backup.passphrase.as_ref()?, home.backup_passphrase()))
         }))
-        .chain(
-            config.agent.secret.iter().map(|secret| ("the agent", secret, home.secret("~agent"))),
-        )
+        .chain(config.agent.secret.iter().map(|secret| ("the agent", secret, home.agent_secret())))
         .chain(files.map(|(name, file)| (name, &Secret::File, file)))
         .collect())
 }

@@ -52,7 +52,7 @@ pub fn feeds(
                 .chain(numbered)
                 .find(|name| names.insert(name.clone()))
                 .unwrap_or_default();
-            config::put_source(document, &name, &settings)?;
+            config::put(document, &["sources"], &name, &settings)?;
             report.tally.added += 1;
             added.push(name);
         }

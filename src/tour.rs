@@ -59,7 +59,7 @@ fn words(verb: &str, answer: &str, context: &Context) -> Result<Option<Vec<Strin
             );
         }
         "import --" => words.push(
-            crate::work::expanded(answer.trim_matches(['\'', '"']).as_ref()).display().to_string(),
+            crate::home::expanded(answer.trim_matches(['\'', '"']).as_ref()).display().to_string(),
         ),
         _ => words.push(kind),
     }

@@ -38,9 +38,7 @@ pub struct Action {
 }
 
 pub(crate) fn random<const BYTES: usize>() -> Result<String> {
-    let mut bytes = [0; BYTES];
-    getrandom::fill(&mut bytes).map_err(net::fault)?;
-    Ok(hex::encode(bytes))
+    Ok(hub::Digest::random()?.hex()[..2 * BYTES].into())
 }
 
 pub(crate) fn json(value: impl Serialize) -> String {
@@ -64,16 +62,7 @@ impl Ledger {
     }
 
     pub(crate) fn together<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
-        let begin = || {
-            rusqlite::Transaction::new_unchecked(
-                &self.sql,
-                rusqlite::TransactionBehavior::Immediate,
-            )
-        };
-        let transaction = self.sql.is_autocommit().then(begin).transpose()?;
-        let result = change()?;
-        transaction.map_or(Ok(()), rusqlite::Transaction::commit)?;
-        Ok(result)
+        hub::sql::together(&self.sql, change)
     }
 
     /// Puts all that is committed on the disk, without keeping other writers waiting for that.

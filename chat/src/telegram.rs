@@ -5,15 +5,12 @@ use std::time::Duration;
 use net::http;
 use net::web::Web;
 use reqwest::RequestBuilder;
-use reqwest::header::CONTENT_TYPE;
 use reqwest::multipart::{Form, Part as FormPart};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
 use crate::message::Part;
-use crate::{
-    Attachment, Content, Failure, Inbound, LARGEST_FILE, Ledger, Listener, Service, Transport,
-};
+use crate::{Attachment, Content, Failure, Inbound, Ledger, Listener, Service, Transport};
 
 const CURSOR: &str = "telegram cursor";
 /// Under the patience of the HTTP client.
@@ -93,9 +90,7 @@ impl Telegram {
     }
 
     fn call(&self, method: &str, body: &Value) -> Result<Value, Failure> {
-        self.answer(
-            self.post(method).header(CONTENT_TYPE, "application/json").body(body.to_string()),
-        )
+        self.answer(self.post(method).json(body))
     }
 
     fn answer(&self, request: RequestBuilder) -> Result<Value, Failure> {

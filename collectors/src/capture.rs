@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hub::metric::{Name, Sample};
 pub use hub::notebook::SOURCE;
 use hub::store::{Change, Receipt, Source, Store};
-use hub::{Clock, Dated, Details, Digest, Draft, Error, Format, Result, Signal, text};
+use hub::{Clock, Dated, Details, Digest, Draft, Format, Result, Signal, text};
 use jiff::ToSpan;
 use jiff::civil::Date;
 
@@ -17,13 +17,6 @@ pub(crate) fn source() -> Arc<Source> {
 }
 
 /// Saying the same thing twice makes two captures, so a capture's identity is random.
-pub fn fresh_identity() -> Result<Digest> {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| Error::Refused(format!("the system gave no random bytes: {error}")))?;
-    Ok(Digest(bytes))
-}
-
 /// A note or a to-do of the owner's, in their words.
 #[derive(Clone)]
 pub struct Entry {
@@ -39,7 +32,7 @@ pub struct Entry {
 impl Entry {
     pub fn note(words: &str, label: &str, date: Dated) -> Result<Self> {
         Ok(Self {
-            identity: fresh_identity()?,
+            identity: Digest::random()?,
             is_todo: false,
             label: label.into(),
             words: words.into(),

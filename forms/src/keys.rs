@@ -29,10 +29,7 @@ struct Key {
 
 impl Key {
     fn new() -> Result<Self> {
-        let mut bytes = [0; 32];
-        getrandom::fill(&mut bytes)
-            .map_err(|error| Error::Refused(format!("the system gave no random bytes: {error}")))?;
-        Ok(Self { secret: hex::encode(bytes), retired: None })
+        Ok(Self { secret: Digest::random()?.hex(), retired: None })
     }
 
     fn id(&self) -> String {

@@ -13,6 +13,15 @@ impl Digest {
     pub fn locator(&self) -> String {
         self.hex()[..20].to_owned()
     }
+    /// From the system's source for secrets.
+    pub fn random() -> crate::Result<Self> {
+        let mut bytes = [0; 32];
+        getrandom::fill(&mut bytes).map_err(|error| {
+            crate::Error::Refused(format!("the system gave no random bytes: {error}"))
+        })?;
+        Ok(Self(bytes))
+    }
+
     pub fn of(bytes: &[u8]) -> Self {
         Self(Sha256::digest(bytes).into())
     }

@@ -3,6 +3,8 @@
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
+use crate::text;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Contact {
@@ -17,6 +19,21 @@ pub struct Birthday {
     pub year: Option<i16>,
     pub month: i8,
     pub day: i8,
+}
+
+impl Contact {
+    /// Whether each of `words` is in its name, an address or a number, however that is spaced.
+    pub fn has_all(&self, name: &str, words: &str) -> bool {
+        let digits = self.phones.iter().map(|number| number.replace([' ', '-', '(', ')', '.'], ""));
+        let written = self.emails.iter().chain(&self.phones).cloned();
+        let known = text::fold(&text::listed(
+            [name.to_owned()].into_iter().chain(written).chain(digits),
+            " ",
+        ));
+        text::fold(words)
+            .split_whitespace()
+            .all(|word| known.contains(word.trim_start_matches('0')))
+    }
 }
 
 impl Birthday {

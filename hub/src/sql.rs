@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use rusqlite::types::FromSql;
-use rusqlite::{Connection, Params, Row};
+use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
 use crate::files::{self, Lock};
@@ -55,6 +55,15 @@ impl Queries for Connection {
     fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
         Ok(self.prepare_cached(sql)?.execute(params)?)
     }
+}
+
+/// All of `change` or none of it, with no other writer between. It may be inside another.
+pub fn together<T>(sql: &Connection, change: impl FnOnce() -> Result<T>) -> Result<T> {
+    let begin = || Transaction::new_unchecked(sql, TransactionBehavior::Immediate);
+    let transaction = sql.is_autocommit().then(begin).transpose()?;
+    let result = change()?;
+    transaction.map_or(Ok(()), Transaction::commit)?;
+    Ok(result)
 }
 
 pub fn instant(second: i64) -> Result<Timestamp> {

@@ -1,6 +1,5 @@
 //! Runs a program that can write one folder, read the system's programs and use the network, and nothing else.
 
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -94,10 +93,9 @@ impl Sandbox {
             if cfg!(target_os = "macos") { self.seatbelt() } else { self.bubblewrap() },
             self.inside().join("home"),
         );
-        command.args(words.iter().map(AsRef::as_ref)).env_clear().process_group(0).envs(secret);
-        command.envs(
-            ["PATH", "LANG"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))),
-        );
+        child::seal(&mut command, ["PATH", "LANG"])
+            .envs(secret)
+            .args(words.iter().map(AsRef::as_ref));
         command.env("HOME", &home).env("TMPDIR", &home);
         for role in ["AUTHOR", "COMMITTER"] {
             command
@@ -109,8 +107,7 @@ impl Sandbox {
             shut_out_sockets();
             child::run(&mut command, input.as_bytes(), deadline, LARGEST_OUTPUT)
         };
-        std::thread::scope(|scope| scope.spawn(confined).join())
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        std::thread::scope(|scope| hub::join(scope.spawn(confined)))
     }
 
     /// Makes its folders, and fails unless the system can make a sandbox.

@@ -2,9 +2,8 @@
 
 use std::str::FromStr;
 
-use chrono::{Datelike, TimeZone as _, Timelike, Utc};
 use hub::Clock;
-use jiff::civil::{DateTime, Time};
+use jiff::civil::Time;
 use jiff::{SignedDuration, Span, Timestamp};
 
 const WEEKDAYS: [&str; 7] = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
@@ -116,22 +115,9 @@ impl When {
         // The library walks the wall clock as if it were UTC, where nothing is skipped or repeated.
         let wall =
             clock.dated(last).wall_clock().checked_sub(SignedDuration::from_hours(2)).ok()?;
-        let parts = [wall.month(), wall.day(), wall.hour(), wall.minute()].map(|part| part as u32);
-        let start = Utc
-            .with_ymd_and_hms(wall.year().into(), parts[0], parts[1], parts[2], parts[3], 0)
-            .single()?;
-        let resolve = |time: chrono::DateTime<Utc>| {
-            let wall = DateTime::new(
-                time.year() as i16,
-                time.month() as i8,
-                time.day() as i8,
-                time.hour() as i8,
-                time.minute() as i8,
-                0,
-                0,
-            );
-            Some(clock.dated_wall_clock(wall.ok()?).instant)
-        };
+        let start = hub::calendar::to_chrono(wall)?;
+        let resolve =
+            |time| Some(clock.dated_wall_clock(hub::calendar::from_chrono(time)?).instant);
         // Around a clock change, the wall clock's order is not that of time.
         let first = |schedule: &cron::Schedule| {
             schedule.after(&start).filter_map(resolve).filter(|at| *at > last).take(3).min()
@@ -164,7 +150,11 @@ mod tests {
     use super::*;
 
     /// The runs of a daemon that looks at each of `ticks`.
-    fn runs(when: &str, zone: &str, ticks: impl Iterator<Item = Timestamp>) -> Vec<DateTime> {
+    fn runs(
+        when: &str,
+        zone: &str,
+        ticks: impl Iterator<Item = Timestamp>,
+    ) -> Vec<jiff::civil::DateTime> {
         let (when, zone, mut ticks) =
             (when.parse::<When>().unwrap(), TimeZone::get(zone).unwrap(), ticks.peekable());
         let (known, mut runs) = (*ticks.peek().unwrap(), Vec::new());

@@ -95,14 +95,6 @@ impl History {
         self.select_work("WHERE is_active", [])
     }
 
-    fn alone<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
-        let transaction = rusqlite::Transaction::new_unchecked(
-            &self.sql,
-            rusqlite::TransactionBehavior::Immediate,
-        )?;
-        change().and_then(|result| Ok(transaction.commit().map(|()| result)?))
-    }
-
     /// Fails if another job is at work on its repository or its page.
     pub fn require_free(&self, work: &Work) -> Result<()> {
         let rival = self.active_work()?.into_iter().find(|other| other.is_rival(work));
@@ -115,7 +107,7 @@ impl History {
     }
 
     pub fn add_work(&self, work: Work) -> Result<Work> {
-        self.alone(|| {
+        hub::sql::together(&self.sql, || {
             self.require_free(&work)?;
             self.sql.run("INSERT INTO work VALUES (NULL, 1, unixepoch(), ?)", [json(&work)?])?;
             Ok(Work { number: self.sql.last_insert_rowid(), ..work })
@@ -129,7 +121,7 @@ impl History {
         from: &[State],
         change: impl FnOnce(&mut Work),
     ) -> Result<Option<Work>> {
-        self.alone(|| {
+        hub::sql::together(&self.sql, || {
             let Some(mut work) = Some(self.work(number)?).filter(|work| from.contains(&work.state))
             else {
                 return Ok(None);

@@ -7,7 +7,7 @@ use hub::{Result, text};
 use jiff::civil::DateTime;
 use serde_json::{Value, json};
 
-use crate::backends::object;
+use crate::backends::{object, string};
 use crate::support::is_borne_out;
 use crate::{Job, Models, Request};
 
@@ -58,7 +58,6 @@ pub fn read(models: &Models<'_>, card: &BookingCard) -> Result<Vec<Booking>> {
 }
 
 pub fn request(card: &BookingCard) -> Request {
-    let string = || json!({ "type": "string" });
     let entry = object(&[
         ("title", string()),
         ("reference", string()),

@@ -3,7 +3,7 @@
 use hub::Result;
 use serde_json::{Value, json};
 
-use crate::backends::object;
+use crate::backends::{object, string};
 use crate::{Job, Models, Request};
 
 const MOST_STEPS: usize = 6;
@@ -38,11 +38,11 @@ pub fn reply(
     turn: &Turn<'_>,
     mut run: impl FnMut(&str) -> Option<Value>,
 ) -> Result<Result<Reply, String>> {
-    let (text, mut results) = (|| json!({ "type": "string" }), Vec::<(String, String)>::new());
+    let mut results = Vec::<(String, String)>::new();
     let schema = object(&[
-        ("command", text()),
-        ("answer", text()),
-        ("ids", json!({ "type": "array", "items": text() })),
+        ("command", string()),
+        ("answer", string()),
+        ("ids", json!({ "type": "array", "items": string() })),
     ]);
     let (mut chain, mut problems) =
         (models.settings.chain(Job::Chat).into_iter().peekable(), Vec::new());

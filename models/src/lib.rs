@@ -5,6 +5,8 @@ mod backends;
 pub mod bookings;
 pub mod converse;
 pub mod page;
+pub mod pass;
+mod passage;
 pub mod reflect;
 pub mod score;
 mod settings;
@@ -34,6 +36,12 @@ pub struct Models<'a> {
 pub type Named<'a> = (&'a str, &'a Backend);
 
 impl Models<'_> {
+    /// The first backend for a job.
+    pub fn require(&self, job: Job) -> Result<Named<'_>> {
+        let none = "no model is set up, so nothing is sent anywhere; `hub model add --help` lists the kinds";
+        self.settings.chain(job).into_iter().next().ok_or_else(|| Error::Refused(none.into()))
+    }
+
     pub fn key_file(&self, name: &str) -> PathBuf {
         self.secrets.join(name)
     }

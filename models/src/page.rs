@@ -3,7 +3,7 @@
 use hub::{Result, text};
 use serde_json::{Value, json};
 
-use crate::backends::object;
+use crate::backends::{object, string};
 use crate::{Job, Models, Request};
 
 const MOST_QUERIES: usize = 5;
@@ -47,7 +47,6 @@ pub fn write(
     brief: &Brief<'_>,
     run: impl Fn(&str) -> Value,
 ) -> Result<String> {
-    let string = || json!({ "type": "string" });
     let asked = format!(
         "Today is {}. The earlier version: {}\nThe person asks: {}\n",
         brief.today.strftime("%A %Y-%m-%d"),

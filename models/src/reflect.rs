@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::ask::{Citation, Passage, cite};
-use crate::backends::{object, tokens};
+use crate::backends::{object, string, tokens};
 use crate::{Job, Models, Request};
 
 const MOST_OUTPUT: u32 = 900;
@@ -31,7 +31,6 @@ pub struct Reflection {
 
 /// `notes` come newest first, so the oldest are those left out.
 pub fn run(models: &Models<'_>, notes: &[Passage]) -> Result<Reflection> {
-    let string = || json!({ "type": "string" });
     let entry = object(&[("observation", string()), ("passage", string()), ("quote", string())]);
     let mut read = 0;
     let answer = models.first_answer(Job::Ask, |backend| {

@@ -10,7 +10,7 @@ use jiff::civil::Date;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::backends::{object, tokens};
+use crate::backends::{object, string, tokens};
 use crate::{Fault, Job, Models, Named, Request};
 
 const MOST_IN_BATCH: usize = 10;
@@ -107,13 +107,12 @@ pub fn request(batch: &[&Card], profile: &str) -> Request {
         if batch.first().is_some_and(|card| card.sort == Sort::Article) { ARTICLES } else { MAIL };
     let lines =
         batch.iter().enumerate().map(|(place, card)| format!("{}: {}\n", id(place), card.content));
-    let text = || json!({ "type": "string" });
     let ids = json!({ "type": "string", "enum": Vec::from_iter((0..batch.len()).map(id)) });
     let entry = object(&[
         ("id", ids),
-        ("reason", text()),
+        ("reason", string()),
         ("score", json!({ "type": "integer" })),
-        ("due", text()),
+        ("due", string()),
     ]);
     Request {
         system: format!("{task}\n\n{ALWAYS}"),

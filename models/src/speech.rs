@@ -28,8 +28,7 @@ pub struct Voice {
 
 fn run(command: &mut Command) -> Result<Vec<u8>> {
     let name = command.get_program().to_string_lossy().into_owned();
-    let path = std::env::var_os("PATH").map(|path| ("PATH", path));
-    child::run(command.env_clear().envs(path), &[], DEADLINE, 1 << 20)
+    child::run(child::seal(command, ["PATH"]), &[], DEADLINE, 1 << 20)
         .map_err(|failure| fault(format!("{name} {failure} {}", failure.complaint)))
 }
 
@@ -48,7 +47,20 @@ fn to_wav(audio: &[u8], folder: &Path) -> Result<PathBuf> {
 }
 
 impl Voice {
-    pub fn program(&self) -> &Path {
+    /// Fails unless all that it needs is installed.
+    pub fn check(&self) -> Result<()> {
+        let starts = |program: &Path| {
+            child::run(Command::new(program).arg("-h"), &[], net::PATIENCE, 1 << 20).is_ok()
+        };
+        match self.url {
+            _ if !starts("ffmpeg".as_ref()) => Err(fault("ffmpeg is not installed")),
+            None if !starts(self.program()) => Err(fault("whisper.cpp's program is not there")),
+            None if !Path::new(&self.model).exists() => Err(fault("its model file is not there")),
+            _ => Ok(()),
+        }
+    }
+
+    fn program(&self) -> &Path {
         self.program.as_deref().unwrap_or("whisper-cli".as_ref())
     }
 

@@ -1,6 +1,7 @@
 //! Runs another program with a deadline and a cap on its output.
 
 use std::io::{Read, Write};
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -44,6 +45,22 @@ pub fn end_all() {
             thread::sleep(Duration::from_millis(5));
         }
     }
+}
+
+/// What a program of the owner's gets of the environment without asking.
+pub const USUAL: [&str; 4] = ["PATH", "HOME", "LANG", "TMPDIR"];
+
+/// Leaves it only the variables named, and makes it lead a process group.
+pub fn seal<'a>(command: &mut Command, passed: impl IntoIterator<Item = &'a str>) -> &mut Command {
+    let values = passed.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    command.env_clear().envs(values).process_group(0)
+}
+
+/// What a program said, without the values of these variables or the secret that it was given.
+pub fn hide(said: String, variables: &[String], secret: Option<&str>) -> String {
+    let values = variables.iter().filter_map(|name| std::env::var(name).ok());
+    let hidden = values.chain(secret.map(str::to_owned)).filter(|value| value.len() > 3);
+    hidden.fold(said, |said, value| said.replace(&value, "[hidden]"))
 }
 
 /// What the program printed. If it leads a process group, nothing that it started outlives it.

@@ -41,11 +41,9 @@ impl Server {
     /// Port 0 takes any free one.
     pub fn bind(port: u16, host: impl Host) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
-        let mut secret = [0; 16];
-        getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
         let door = Door {
             port: listener.local_addr()?.port(),
-            token: hex::encode(secret),
+            token: hub::Digest::random().map_err(io::Error::other)?.hex()[..32].into(),
             host: Box::new(host),
         };
         Ok(Self { listener, door })

@@ -109,7 +109,7 @@ pub fn is_running(home: &Home) -> Result<bool> {
 impl Daemon {
     pub fn new(context: &Context) -> Result<Self> {
         context.require_home()?;
-        crate::intake::prefer_small_pages();
+        crate::host::prefer_small_pages();
         let home = context.home.clone().unattended();
         // Whoever asks whether it runs holds the lock for an instant.
         let attempt = |_| {
@@ -283,7 +283,7 @@ impl Daemon {
             }
             // A capture that a restart cut off from its answer is due again, and must not be made twice.
             let captures = crate::cli::parse(&job.words).is_ok_and(|(entry, _)| {
-                entry.class == crate::registry::Class::Capture && entry.name != "tool"
+                entry.class == crate::registry::Class::Capture && entry.keeps_receipt
             });
             let errand = Errand {
                 once: captures.then(|| format!("job {} {next}", job.name)),

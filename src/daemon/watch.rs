@@ -8,12 +8,16 @@ use jobs::{History, Notice, Problem};
 
 use super::plan::{self, Job};
 use crate::Context;
+use crate::errand::Done;
 use crate::host::Host;
 
 /// A network that is down for a moment is no news.
 const GRACE: SignedDuration = SignedDuration::from_mins(15);
 /// One feed among many is less of it.
 const FEED_GRACE: SignedDuration = SignedDuration::from_hours(48);
+
+const URL_GRACE: SignedDuration = SignedDuration::from_mins(6);
+const INBOX: &str = "The form inbox";
 
 /// The problems, and whether they are such that the hub is not doing its work.
 pub fn problems(
@@ -66,7 +70,7 @@ pub fn problems(
             {
                 add(
                     &format!("URL {}", check.name),
-                    SignedDuration::from_mins(6),
+                    URL_GRACE,
                     format!("{} is down: {fault}", check.name),
                 );
             }
@@ -88,7 +92,7 @@ pub fn problems(
         }
         if let count @ 1.. = store.all_set_aside()?.len() {
             add(
-                "The form inbox",
+                INBOX,
                 SignedDuration::ZERO,
                 format!(
                     "{} could not be applied. /form inbox says why",
@@ -109,7 +113,7 @@ pub fn problems(
         };
         // Each feed that fails is a problem of its own.
         if let Some(error) =
-            error.filter(|error| job.name != plan::FEEDS || error.starts_with("it "))
+            error.filter(|error| job.name != plan::FEEDS || Done::is_of_process(error))
         {
             add(&job.name, GRACE, format!("The job {} fails: {error}", job.name));
         }
@@ -124,9 +128,7 @@ pub fn problems(
         }
     }
     let is_elsewhere = |problem: &Problem| {
-        problem.grace == FEED_GRACE
-            || problem.name.starts_with("URL ")
-            || problem.name == "The form inbox"
+        [FEED_GRACE, URL_GRACE].contains(&problem.grace) || problem.name == INBOX
     };
     let is_failing = !all.iter().all(is_elsewhere);
     Ok((all, is_failing))

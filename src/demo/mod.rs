@@ -72,7 +72,12 @@ pub fn add_sources(folder: &Path, document: &mut DocumentMut) -> Result<()> {
             }
             _ => json!({ "kind": kind, "path": folder.join(path) }),
         };
-        crate::config::put_source(document, name, &serde_json::from_value(entry)?)?;
+        crate::config::put(
+            document,
+            &["sources"],
+            name,
+            &serde_json::from_value::<collectors::sources::Settings>(entry)?,
+        )?;
     }
     Ok(())
 }

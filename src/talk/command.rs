@@ -71,10 +71,8 @@ pub fn words(line: &str) -> Vec<String> {
 }
 
 pub fn help(topic: &[String]) -> Message {
-    let (topic, slashed) =
-        (topic.join(" ").trim_start_matches('/').replace('_', " "), |entry: &Entry| {
-            format!("/{}", entry.name.replace([' ', '-'], "_"))
-        });
+    let topic = topic.join(" ").trim_start_matches('/').replace('_', " ");
+    let slashed = |entry: &Entry| format!("/{}", entry.name.replace([' ', '-'], "_"));
     if let Some(entry) = usable().find(|entry| entry.name == topic) {
         let help = entry
             .command()

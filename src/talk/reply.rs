@@ -25,12 +25,8 @@ pub struct Exchange<'a> {
     pub is_again: bool,
 }
 
-/// Whether a verb may wait for a network, a model or another program.
 fn is_slow(words: &[String]) -> bool {
-    cli::parse(words).is_ok_and(|(entry, _)| {
-        ["ask", "reflect", "report", "projects", "tool"].contains(&entry.name)
-            || matches!(entry.class, Class::Maintain | Class::Consequential)
-    })
+    cli::parse(words).is_ok_and(|(entry, _)| entry.is_slow)
 }
 
 impl Exchange<'_> {
@@ -92,9 +88,9 @@ impl Exchange<'_> {
         let (entry, is_slow, shared) =
             (cli::parse(words).map_err(layout::usage)?.0, is_slow(words), &self.line.shared);
         let class = entry.class;
-        // Another program keeps no receipt, so it could act twice.
+
         anyhow::ensure!(
-            !self.is_again || entry.name != "tool",
+            !self.is_again || entry.keeps_receipt,
             "hub was stopped while this ran, so it may or may not have happened"
         );
         let mut errand = Errand::new(
@@ -184,8 +180,7 @@ impl Exchange<'_> {
     fn voice(&self, audio: &Attachment) -> Result<Option<Message>> {
         let context = self.context();
         let voice = context.config()?.voice.as_ref().context("to be understood, a voice note needs [voice] in config.toml; docs/chat.md has the lines")?;
-        let heard =
-            voice.transcribe(&self.download(audio)?, &context.home.model_keys().join("~voice"))?;
+        let heard = voice.transcribe(&self.download(audio)?, &context.home.voice_key())?;
         if self.inbound.is_forwarded {
             return Ok(Some(offer_to_keep(&format!("🎙 {heard}"), &heard)));
         }

@@ -2,11 +2,12 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use chat::{Ledger, Message, Service, escape};
+use hub::agenda::Occurrence;
 use hub::attention::{Item, Reason};
 use hub::briefing::Briefing;
 use hub::{Clock, Kind, text};
-use jiff::Timestamp;
 use jiff::civil::Date;
+use jiff::{SignedDuration, Timestamp};
 use reports::BriefingView;
 use serde::{Deserialize, Serialize};
 
@@ -94,6 +95,95 @@ fn morning(
     Ok(Some(message))
 }
 
+fn key(item: &Item) -> String {
+    format!("{} {:?}", item.id, item.due)
+}
+
+struct Poster<'a> {
+    context: &'a Context,
+    clock: &'a Clock,
+    ledger: Ledger,
+    /// Until quiet hours, after which a message is out of date.
+    lasts: SignedDuration,
+    posted: Vec<String>,
+}
+
+impl Poster<'_> {
+    fn post(&mut self, name: String, message: &Message, is_fleeting: bool) -> Result<()> {
+        let (services, lasts) =
+            (self.context.config()?.services(), is_fleeting.then_some(self.lasts));
+        self.ledger.post(&services, &name, message, self.clock.now, lasts)?;
+        // With no chat paired, it went nowhere.
+        if self.ledger.posted(&name)? > 0 {
+            self.posted.push(name);
+        }
+        Ok(())
+    }
+
+    fn morning(&mut self, briefing: &mut Briefing, outage: Option<[Timestamp; 2]>) -> Result<Told> {
+        let (clock, services) = (self.clock, self.context.config()?.services());
+        briefing
+            .needs_you
+            .sort_by_key(|item| !item.new && item.due.is_none_or(|due| clock.days_until(due) != 0));
+        let name =
+            outage.map_or(format!("morning {}", clock.today()), |[_, end]| format!("outage {end}"));
+        let note = outage.map(|outage| of_outage(outage, &services, clock));
+        if let Some(message) = morning(self.context, briefing, note)? {
+            self.post(name, &message, outage.is_none())?;
+        }
+        self.ledger.set_fact(OUTAGE, ())?;
+        Ok(Told {
+            morning: Some(clock.today()),
+            items: briefing.needs_you.iter().map(key).collect(),
+        })
+    }
+
+    fn push(&mut self, briefing: &mut Briefing, told: &mut Told) -> Result<()> {
+        briefing
+            .needs_you
+            .retain(|item| cannot_wait(item, self.clock) && !told.items.contains(&key(item)));
+        let prefix = format!("push {} ", self.clock.today());
+        if let Some(first) = briefing.needs_you.first()
+            && self.ledger.posted(&prefix)? < MOST_PUSHES
+        {
+            let view = BriefingView::new(briefing, self.clock);
+            self.post(
+                prefix + &key(first),
+                &layout::items("This cannot wait", &view.needs_you.shown),
+                true,
+            )?;
+            told.items.extend(briefing.needs_you.iter().take(layout::MOST_ITEMS).map(key));
+        }
+        Ok(())
+    }
+
+    fn heads_up(&mut self, booking: &Occurrence) -> Result<()> {
+        let (clock, start) = (self.clock, booking.span.start);
+        let name = format!("booking {:.12} {start}", booking.uid);
+        let is_near = start > clock.now && clock.now.duration_until(start).as_hours() < 24;
+        if !is_near || self.ledger.posted(&name)? > 0 {
+            return Ok(());
+        }
+        let day = clock.local(start).date();
+        let clash =
+            if booking.conflict { "\nIt overlaps with something in your calendar." } else { "" };
+        let (named, hours) = (text::capitalize(&clock.name_day(day)), booking.hours(day, clock));
+        let words = format!("{named}, {hours}: {}\n{}{clash}", booking.title, booking.location);
+        let open = chat::Button::new("Open", &["show", &booking.id.to_string()]);
+        self.post(name, &Message { buttons: vec![vec![open]], ..Message::plain(&words) }, true)
+    }
+
+    fn nudge(&mut self) -> Result<()> {
+        let name = format!("nudge {}", self.clock.today());
+        if self.ledger.posted(&name)? > 0 {
+            return Ok(());
+        }
+        let mut red = super::routines::Routines {}.run(self.context)?;
+        red.routines.retain(|standing| standing.state == hub::routines::State::Red);
+        red.chat(self.clock).map_or(Ok(()), |message| self.post(name, &message, true))
+    }
+}
+
 impl Verb for Announce {
     const NAME: &'static str = "announce";
     const CLASS: Class = Class::Maintain;
@@ -102,107 +192,34 @@ impl Verb for Announce {
     fn run(self, context: &Context) -> Result<Announced> {
         context.require_home()?;
         let _alone = hub::files::Lock::wait(&context.home.lock("announce"))?;
-        let (config, clock, ledger, mut posted) =
-            (context.config()?, context.clock()?, Ledger::open(&context.home.chat())?, Vec::new());
-        let (hours, services, today) = (&config.daemon, config.services(), clock.today());
-        let mut told: Told = ledger.fact(TOLD)?.unwrap_or_default();
-        let (outage, since_morning) = (
-            ledger.fact::<[Timestamp; 2]>(OUTAGE)?,
-            hours.morning(clock).duration_until(clock.now),
-        );
-        let is_morning = told.morning < Some(today) && !since_morning.is_negative();
+        let (hours, clock) = (&context.config()?.daemon, context.clock()?);
+        let ledger = Ledger::open(&context.home.chat())?;
+        let (mut told, outage): (Told, _) =
+            (ledger.fact(TOLD)?.unwrap_or_default(), ledger.fact(OUTAGE)?);
+        let since_morning = hours.morning(clock).duration_until(clock.now);
+        let is_morning = told.morning < Some(clock.today()) && !since_morning.is_negative();
         // A morning that the owner has set inside quiet hours is kept to.
         if hours.is_quiet(clock) && !(is_morning && since_morning.as_mins() < 30) {
-            return Ok(Announced { posted });
+            return Ok(Announced { posted: Vec::new() });
         }
         let mut briefing = Brief {}.run(context)?;
-        let key = |item: &Item| format!("{} {:?}", item.id, item.due);
-        let open = BTreeSet::from_iter(briefing.needs_you.iter().map(key));
-        let mut post = |name: String, message: &Message, lasts| {
-            ledger.post(&services, &name, message, clock.now, lasts)?;
-            // With no chat paired, it went nowhere.
-            ledger.posted(&name).map(|count| posted.extend((count > 0).then_some(name)))
-        };
-        let lasts = Some(hours.until_quiet(clock));
+        let mut poster =
+            Poster { context, clock, ledger, lasts: hours.until_quiet(clock), posted: Vec::new() };
         if is_morning || outage.is_some() {
-            briefing.needs_you.sort_by_key(|item| {
-                !item.new && item.due.is_none_or(|due| clock.days_until(due) != 0)
-            });
-            if let Some(message) = morning(
-                context,
-                &briefing,
-                outage.map(|outage| of_outage(outage, &services, clock)),
-            )? {
-                post(
-                    outage.map_or(format!("morning {today}"), |[_, end]| format!("outage {end}")),
-                    &message,
-                    lasts.filter(|_| outage.is_none()),
-                )?;
-            }
-            told = Told { morning: Some(today), items: open };
-            ledger.set_fact(OUTAGE, ())?;
-        } else if told.morning == Some(today) {
-            briefing
-                .needs_you
-                .retain(|item| cannot_wait(item, clock) && !told.items.contains(&key(item)));
-            let (prefix, view) = (format!("push {today} "), BriefingView::new(&briefing, clock));
-            if let Some(first) = briefing
-                .needs_you
-                .first()
-                .filter(|_| ledger.posted(&prefix).is_ok_and(|count| count < MOST_PUSHES))
-            {
-                post(
-                    prefix + &key(first),
-                    &layout::items("This cannot wait", &view.needs_you.shown),
-                    lasts,
-                )?;
-                told.items.extend(briefing.needs_you.iter().take(layout::MOST_ITEMS).map(key));
-            }
+            told = poster.morning(&mut briefing, outage)?;
+        } else if told.morning == Some(clock.today()) {
+            poster.push(&mut briefing, &mut told)?;
         }
-        let heads_up = briefing.agenda.iter().chain(&briefing.upcoming).filter(|one| {
-            one.unconfirmed
-                && (0..24).contains(&clock.now.duration_until(one.span.start).as_hours())
-                && one.span.start > clock.now
-        });
-        for booking in heads_up {
-            let (name, day) = (
-                format!("booking {:.12} {}", booking.uid, booking.span.start),
-                clock.local(booking.span.start).date(),
-            );
-            let clash = if booking.conflict {
-                "\nIt overlaps with something in your calendar."
-            } else {
-                ""
-            };
-            let words = format!(
-                "{}, {}: {}\n{}{clash}",
-                text::capitalize(&clock.name_day(day)),
-                booking.hours(day, clock),
-                booking.title,
-                booking.location
-            );
-            if ledger.posted(&name)? == 0 {
-                post(
-                    name,
-                    &Message {
-                        buttons: vec![vec![chat::Button::new(
-                            "Open",
-                            &["show", &booking.id.to_string()],
-                        )]],
-                        ..Message::plain(&words)
-                    },
-                    lasts,
-                )?;
-            }
+        for booking in
+            briefing.agenda.iter().chain(&briefing.upcoming).filter(|one| one.unconfirmed)
+        {
+            poster.heads_up(booking)?;
         }
-        let nudge = format!("nudge {today}");
-        if clock.local(clock.now).time() >= hours.nudge && ledger.posted(&nudge)? == 0 {
-            let mut red = super::routines::Routines {}.run(context)?;
-            red.routines.retain(|standing| standing.state == hub::routines::State::Red);
-            red.chat(clock).map_or(Ok(()), |message| post(nudge, &message, lasts))?;
+        if clock.local(clock.now).time() >= hours.nudge {
+            poster.nudge()?;
         }
-        ledger.set_fact(TOLD, told)?;
-        Ok(Announced { posted })
+        poster.ledger.set_fact(TOLD, told)?;
+        Ok(Announced { posted: poster.posted })
     }
 }
 

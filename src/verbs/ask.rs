@@ -1,5 +1,5 @@
 use anyhow::Result;
-use hub::{Clock, Details, Id, Signal, text};
+use hub::{Clock, Id, text};
 use index::{Order, Request};
 use models::Job;
 use models::ask::{self, Answer, Passage};
@@ -25,7 +25,6 @@ register!(Ask);
 
 const LONGEST_QUESTION: usize = 1000;
 const MOST_PASSAGES: usize = 8;
-const PASSAGE_BYTES: usize = 1100;
 
 #[derive(Serialize)]
 pub struct Answered {
@@ -40,6 +39,8 @@ pub struct Answered {
 impl Verb for Ask {
     const NAME: &'static str = "ask";
     const CLASS: Class = Class::Read;
+    const IS_SLOW: bool = true;
+    const IS_QUERY: bool = false;
     type Output = Answered;
 
     fn run(self, context: &Context) -> Result<Answered> {
@@ -84,16 +85,7 @@ impl Verb for Ask {
                         && !settings.excludes(&places)
                         && !places.discarded()
                     {
-                        let whole = text::listed(
-                            [store.body(signal.key)?.text, store.attached_text(signal.key)?],
-                            "\n",
-                        );
-                        passages.push(Passage {
-                            id: signal.id,
-                            about: about(&signal, clock),
-                            text: best_part(&whole, &words),
-                            title: signal.title,
-                        });
+                        passages.push(Passage::of(signal, &words, store, clock)?);
                     }
                 }
             }
@@ -104,52 +96,6 @@ impl Verb for Ask {
             has_model: !models.settings.chain(Job::Ask).is_empty(),
         })
     }
-}
-
-fn about(signal: &Signal, clock: &Clock) -> String {
-    // The hour at which a mail was sent would pass for one that it names.
-    let format =
-        format!("%A %-d %B %Y (%Y-%m-%d){}", if signal.mail().is_some() { "" } else { " %H:%M" });
-    let day = |instant| clock.local(instant).strftime(&format).to_string();
-    let mut when = signal.instant().map(day);
-    if let Details::Event(series) = &signal.details {
-        let year = clock.now..clock.now + jiff::SignedDuration::from_hours(366 * 24);
-        when =
-            series.instances(&year, clock).iter().map(|one| one.span.start).min().map(day).or(when);
-    }
-    let from = signal
-        .mail()
-        .and_then(|mail| mail.from.as_ref())
-        .map(|from| format!("from {}", text::shorten(from.label(), 60)));
-    text::listed(
-        [Some(signal.kind().name().to_owned()), from, when, Some(signal.state())]
-            .into_iter()
-            .flatten(),
-        ", ",
-    )
-}
-
-/// The stretch of `whole` that holds most of the words.
-fn best_part(whole: &str, words: &[&str]) -> String {
-    let whole = text::one_line(&whole[..whole.floor_char_boundary(200_000)]);
-    let part = |start: usize| {
-        &whole[whole.floor_char_boundary(start)..whole.floor_char_boundary(start + PASSAGE_BYTES)]
-    };
-    let held = |part: &&str| {
-        let folded = text::fold(part);
-        std::cmp::Reverse(
-            words
-                .iter()
-                .filter(|word| folded.contains(&word[..word.floor_char_boundary(5)]))
-                .count(),
-        )
-    };
-    (0..whole.len())
-        .step_by(PASSAGE_BYTES / 2)
-        .map(part)
-        .min_by_key(held)
-        .unwrap_or_default()
-        .to_owned()
 }
 
 impl Outcome for Answered {

@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result, ensure};
 use hub::files::{self, Lock};
 use hub::store::Store;
 use hub::{AtPath, text};
-use net::secret::{self, Secret};
+use net::secret::Secret;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,7 @@ use super::render::Render;
 use crate::follow::Followers;
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
-use crate::{Context, daemon, prompt, work};
+use crate::{Context, daemon, home, prompt};
 
 const DATABASES: [&str; 2] = ["hub.db", "jobs.db"];
 pub const FILES: [&str; 6] = ["config.toml", "profile.md", "pages", "templates", "vault", "files"];
@@ -76,20 +76,13 @@ impl Outcome for Copied {
 fn passphrase(variable: Option<&String>) -> hub::Result<SecretString> {
     match variable {
         Some(name) => Secret::Env(name.clone()).read(Path::new("")),
-        None => {
-            secret::checked(&prompt::ask_secret("Passphrase").map_err(net::fault)?).map_err(|_| {
-                net::fault("no passphrase was given; type or pipe it, or use --secret-env")
-            })
-        }
+        None => prompt::secret("Passphrase", "passphrase", prompt::OR_VARIABLE).map_err(net::fault),
     }
 }
 
 fn tag(file: &Path) -> Result<String> {
     if !file.exists() {
-        files::replace_durably(
-            file,
-            &collectors::capture::fresh_identity()?.hex().as_bytes()[..8],
-        )?;
+        files::replace_durably(file, &hub::Digest::random()?.hex().as_bytes()[..8])?;
     }
     Ok(std::fs::read_to_string(file).at(file)?.trim().into())
 }
@@ -124,9 +117,9 @@ impl Verb for Backup {
             _ if self.encrypt || self.secret_env.is_some() => {
                 Some(passphrase(self.secret_env.as_ref())?)
             }
-            configured => {
-                configured.map(|secret| secret.read(&context.home.secret("~backup"))).transpose()?
-            }
+            configured => configured
+                .map(|secret| secret.read(&context.home.backup_passphrase()))
+                .transpose()?,
         };
         if self.encrypt && self.secret_env.is_none() && prompt::is_at_terminal() {
             let [first, again] = [key.clone(), Some(passphrase(None)?)]
@@ -142,13 +135,13 @@ impl Verb for Backup {
             if credentials { ".age" } else { "" }
         );
         let path = std::path::absolute(self.file.unwrap_or_else(|| {
-            settings.map(|settings| work::expanded(&settings.folder).join(name)).unwrap_or_default()
+            settings.map(|settings| home::expanded(&settings.folder).join(name)).unwrap_or_default()
         }))?;
         let folder = path.parent().unwrap_or(&path);
         // A folder that is made unasked would hide that its disk is not mounted.
         ensure!(folder.is_dir(), "there is no folder {}", folder.display());
         ensure!(
-            !work::expanded(folder).starts_with(work::expanded(home)),
+            !home::expanded(folder).starts_with(home::expanded(home)),
             "a backup inside the home is lost with it; choose a place outside"
         );
         ensure!(!path.exists(), "{} is there already; name a new file", path.display());

@@ -5,7 +5,7 @@ use net::secret::{self, Secret};
 use serde::Serialize;
 
 use crate::config::{self, Config};
-use crate::registry::{Class, Outcome, Usage, Verb, register};
+use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
 use crate::{Context, daemon, prompt};
 
@@ -95,9 +95,7 @@ impl Verb for ChatAdd {
                     "At https://discord.com/developers/applications, make an application, install it to a server of your own with the scope `bot`, and copy the token under Bot."
                 }
             });
-            secret::checked(&prompt::ask_secret("The bot's token")?).map_err(|_| {
-                Usage("no token was given; type or pipe it, or use --secret-env".into())
-            })?
+            prompt::secret("The bot's token", "token", prompt::OR_VARIABLE)?
         } else {
             settings.token.read(&file)?
         };
@@ -105,7 +103,7 @@ impl Verb for ChatAdd {
             .connect(&settings, token.clone())?
             .name()
             .map_err(|failure| anyhow!("it was not added: {failure}"))?;
-        crate::intake::take_in(context, |_, _| Ok(()))?;
+        crate::intake::catch_up(context)?;
         let (ledger, known) =
             (Ledger::open(&context.home.chat())?, format!("{} bot", service.name()));
         // A new token for the same bot keeps its owner, and what waits to be sent.
@@ -117,9 +115,7 @@ impl Verb for ChatAdd {
             secret::save(&file, &token)?;
         }
         Config::edit(&context.home, |document| {
-            config::table(document, &["chat"])[service.name()] =
-                toml_edit::ser::to_document(&settings)?.into_table().into();
-            Ok(())
+            config::put(document, &["chat"], service.name(), &settings)
         })?;
         ledger.set_trouble(service, None)?;
         match ledger.owner(service)? {
@@ -162,10 +158,7 @@ impl Verb for ChatRemove {
             service.name()
         );
         Config::edit(&context.home, |document| {
-            config::table(document, &["chat"])
-                .as_table_like_mut()
-                .map(|chats| chats.remove(service.name()));
-            Ok(())
+            config::remove(document, &["chat"], service.name())
         })?;
         Ledger::open(&context.home.chat())?.reset(service)?;
         hub::files::remove(&context.home.chat_token(service))?;

@@ -3,7 +3,7 @@ use jobs::{Change, State, Work};
 
 use super::job::Shown;
 use crate::registry::{Class, Verb, register};
-use crate::{Context, prompt, work};
+use crate::{Context, home, prompt, work};
 
 /// Have your coding agent work on a project, in a sandbox and a clone of its own, and then run its tests
 #[derive(clap::Args)]
@@ -32,8 +32,8 @@ impl Code {
         let project = context.config()?.projects.get(&self.project).with_context(|| {
             format!("there is no project called {}; `hub project add` adds one", self.project)
         })?;
-        let change = Change::start(&work::expanded(&project.path))?;
-        work::require_foreign(context, &change.repository)?;
+        let change = Change::start(&home::expanded(&project.path))?;
+        work::confine::require_foreign(context, &change.repository)?;
         let (name, task, started) =
             (self.project.clone(), self.task.join(" "), context.clock()?.now);
         Ok(Work {
@@ -60,7 +60,7 @@ impl Verb for Code {
 
     fn describe(&self, context: &Context) -> Result<String> {
         work::history(context)?.require_free(&self.plan(context)?)?;
-        work::sandbox(context, 0)?.prepare()?;
+        work::confine::sandbox(context, 0)?.prepare()?;
         Ok(format!(
             "{} works on a clone of {}, with the network. Nothing is merged.",
             context.config()?.agent.words()[0],
@@ -79,7 +79,7 @@ impl Merge {
         let work = work::history(context)?.work(self.job)?;
         let change = work.change.context("that job is a page; `hub approve` takes it")?;
         ensure!(work.state == State::Ready, "job {} is not merged: {}", self.job, work.status);
-        work::require_foreign(context, &change.repository)?;
+        work::confine::require_foreign(context, &change.repository)?;
         Ok(change)
     }
 }

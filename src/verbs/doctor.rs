@@ -1,4 +1,3 @@
-use std::process::Command;
 use std::thread;
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -75,14 +74,7 @@ fn bot(context: &Context, service: Service) -> Result<String> {
 }
 
 fn voice(voice: &models::speech::Voice) -> Result<String> {
-    let starts = |program: &std::path::Path| Command::new(program).arg("-h").output().is_ok();
-    ensure!(starts("ffmpeg".as_ref()), "ffmpeg is not installed");
-    ensure!(voice.url.is_some() || starts(voice.program()), "whisper.cpp's program is not there");
-    ensure!(
-        voice.url.is_some() || std::path::Path::new(&voice.model).exists(),
-        "its model file is not there"
-    );
-    Ok("its programs are there".into())
+    Ok(voice.check().map(|()| "its programs are there".into())?)
 }
 
 fn live_probes(context: &Context) -> Result<Vec<Probe<'_>>> {

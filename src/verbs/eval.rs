@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
-use hub::attention::{Attention, Evidence, Standing};
+use hub::attention::measure::{Accuracy, Judged, Label, Labelled, judged};
+use hub::attention::{Attention, Standing};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -38,23 +39,6 @@ struct Owner {
     profile: String,
 }
 
-#[derive(Deserialize)]
-struct Labelled {
-    message_ids: Vec<String>,
-    label: Label,
-    #[serde(default)]
-    why: String,
-    secret: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Label {
-    NeedsYou,
-    Waiting,
-    Quiet,
-}
-
 #[derive(Serialize)]
 pub struct Measured {
     threads: usize,
@@ -64,29 +48,9 @@ pub struct Measured {
     secrets_shown: usize,
     /// With --model: how many threads it gave no opinion on.
     unscored: Option<usize>,
-    errors: Vec<Miss>,
+    errors: Vec<Judged>,
     #[serde(skip)]
     lists_errors: bool,
-}
-
-#[derive(Serialize)]
-struct Accuracy {
-    right: usize,
-    shown: usize,
-    labelled: usize,
-    /// `None` if nothing was shown.
-    precision: Option<f64>,
-    recall: Option<f64>,
-}
-
-#[derive(Serialize)]
-struct Miss {
-    label: Label,
-    got: Label,
-    title: String,
-    why: String,
-    quote: String,
-    evidence: Vec<Evidence>,
 }
 
 impl Verb for Eval {
@@ -138,7 +102,7 @@ impl Verb for Eval {
         };
         let unscored = self
             .model
-            .then(|| super::score::score(&own.models()?, store, clock, &settings))
+            .then(|| anyhow::Ok(models::pass::opinions(&own.models()?, store, clock, &settings)?))
             .transpose()?;
         let attention = Attention::judge(store, clock, &settings, None)?;
 
@@ -152,13 +116,8 @@ impl Verb for Eval {
         let secrets: Vec<&String> =
             labels.iter().filter_map(|thread| thread.secret.as_ref()).collect();
         let judged: Vec<_> = labels.iter().map(|thread| judged(thread, &attention)).collect();
-        let accuracy = |label, standing| {
-            let right = judged.iter().filter(|one| one.label == label && one.got == label).count();
-            let labelled = judged.iter().filter(|one| one.label == label).count();
-            let shown = attention.listed(standing).len();
-            let share = |of: usize| (of > 0).then(|| (right as f64 / of as f64).min(1.0));
-            Accuracy { right, shown, labelled, precision: share(shown), recall: share(labelled) }
-        };
+        let accuracy =
+            |label, standing| Accuracy::of(label, &judged, attention.listed(standing).len());
         Ok(Measured {
             threads: labels.len(),
             needs_you: accuracy(Label::NeedsYou, Standing::NeedsYou),
@@ -169,26 +128,6 @@ impl Verb for Eval {
             errors: judged.into_iter().filter(|one| one.got != one.label).collect(),
             lists_errors: self.errors,
         })
-    }
-}
-
-fn judged(thread: &Labelled, attention: &Attention) -> Miss {
-    let cases = attention
-        .cases
-        .iter()
-        .filter(|case| case.item.message_ids.iter().any(|id| thread.message_ids.contains(id)));
-    let case = cases.min_by_key(|case| case.standing);
-    Miss {
-        label: thread.label,
-        got: match case.map(|case| case.standing) {
-            Some(Standing::NeedsYou) => Label::NeedsYou,
-            Some(Standing::Waiting) => Label::Waiting,
-            _ => Label::Quiet,
-        },
-        title: case.map(|case| case.item.title.clone()).unwrap_or_default(),
-        why: hub::text::one_line(&thread.why),
-        quote: case.map(|case| case.item.quote.clone()).unwrap_or_default(),
-        evidence: case.map(|case| case.evidence.clone()).unwrap_or_default(),
     }
 }
 

@@ -38,10 +38,7 @@ impl Verb for ExerciseSplit {
             );
         };
         Config::edit(&context.home, |document| {
-            config::table(document, &["exercises", "merged"])
-                .as_table_like_mut()
-                .and_then(|table| table.remove(name));
-            Ok(())
+            config::remove(document, &["exercises", "merged"], name)
         })?;
         Ok(Split { name: name.clone() })
     }

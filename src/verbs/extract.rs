@@ -7,7 +7,8 @@ use hub::text::count;
 use serde::Serialize;
 
 use crate::Context;
-use crate::intake::{show_problems, take_in};
+use crate::intake::take_in;
+use crate::progress::show_problems;
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
 

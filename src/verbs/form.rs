@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use forms::{Keys, Submission};
-
 use hub::text;
 use jiff::Timestamp;
+use net::secret::Secret;
+use secrecy::ExposeSecret;
 use serde::Serialize;
 
 use crate::Context;
@@ -124,5 +125,66 @@ impl Verb for FormRotate {
 impl Outcome for Rotated {
     fn show(&self, screen: &mut Screen<'_>) {
         screen.line("There is a new key. It is used from the next `hub publish` on.");
+    }
+}
+
+/// Print what a phone automation needs to send one form. It can read nothing
+#[derive(clap::Args)]
+pub struct FormToken {
+    /// A form that captures, such as note or metric
+    form: String,
+    /// How long the token lasts
+    #[arg(long, default_value_t = 365)]
+    days: u16,
+}
+register!(FormToken);
+
+#[derive(Serialize)]
+pub struct Credential {
+    url: String,
+    client_id: String,
+    client_secret: String,
+    token: String,
+}
+
+impl Verb for FormToken {
+    const NAME: &'static str = "form token";
+    const CLASS: Class = Class::Local;
+    type Output = Credential;
+
+    fn run(self, context: &Context) -> Result<Credential> {
+        let (settings, forms) = (context.site_settings()?, context.config()?.forms()?);
+        let form = forms.iter().find(|form| form.name == self.form).ok_or_else(|| {
+            anyhow!("there is no form called {}; `hub report capture` lists them", self.form)
+        })?;
+        ensure!(
+            inbox::check(form)? == Class::Capture,
+            "{} decides what you are shown, which an automation may not",
+            form.name
+        );
+        let expires =
+            context.clock()?.now + jiff::SignedDuration::from_hours(24 * i64::from(self.days));
+        Ok(Credential {
+            url: settings.url() + "submit",
+            client_id: settings.service_client_id.clone(),
+            client_secret: Secret::File
+                .read(&context.home.site_service_secret())?
+                .expose_secret()
+                .into(),
+            token: forms::Keys::load(&context.home.form_keys())?.token(&form.name, expires),
+        })
+    }
+}
+
+impl Outcome for Credential {
+    fn show(&self, screen: &mut Screen<'_>) {
+        let rows = [
+            ("POST to", &self.url),
+            ("Header CF-Access-Client-Id", &self.client_id),
+            ("Header CF-Access-Client-Secret", &self.client_secret),
+            ("Field token", &self.token),
+        ];
+        screen.table("", rows.map(|(name, value)| [name.into(), value.clone()]), &[]);
+        screen.hint("After `hub form rotate`, it works from the next `hub publish` on.");
     }
 }

@@ -7,7 +7,8 @@ use collectors::pipeline::Report;
 use hub::metric::Unit;
 
 use crate::Context;
-use crate::intake::{show_problems, summary, take_in};
+use crate::intake::take_in;
+use crate::progress::{show_problems, summary};
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
 

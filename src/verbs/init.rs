@@ -3,7 +3,6 @@ use serde::Serialize;
 
 use crate::Context;
 use crate::config::{Config, zone_named};
-use crate::intake::take_in;
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
 
@@ -62,7 +61,7 @@ impl Verb for Init {
             }
             Ok(())
         })?;
-        take_in(context, |_, _| Ok(()))?;
+        crate::intake::catch_up(context)?;
         is_tour.then(|| crate::tour::give(context)).transpose()?;
         let context = &context.anew();
         Ok(Created {

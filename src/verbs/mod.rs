@@ -1,4 +1,4 @@
-//! One file for each verb. A line here puts it in the registry.
+//! One file for each verb, or for a few that share their subject. A line here puts them in the registry.
 
 mod agenda;
 mod announce;

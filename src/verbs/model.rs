@@ -121,15 +121,9 @@ impl Verb for ModelAdd {
 
     fn run(self, context: &Context) -> Result<Changed> {
         let (name, backend) = self.backend()?;
-        let ask = || {
-            secret::checked(&prompt::ask_secret("API key")?).map_err(|_| {
-                anyhow::Error::from(Usage(
-                    "no key was given; type or pipe it, or use --secret-env".into(),
-                ))
-            })
-        };
+        let ask = || prompt::secret("API key", "key", prompt::OR_VARIABLE);
         let key = (backend.key == Some(Secret::File)).then(ask).transpose()?;
-        crate::intake::take_in(context, |_, _| Ok(()))?;
+        crate::intake::catch_up(context)?;
         let models = context.models()?;
         if !self.no_test {
             models
@@ -146,9 +140,7 @@ impl Verb for ModelAdd {
         Config::edit(&context.home, |document| {
             config::table(document, &["models"])["chain"] =
                 toml_edit::value(toml_edit::Array::from_iter(chain));
-            config::table(document, &["models", "backends"])[&name] =
-                toml_edit::ser::to_document(&backend)?.into_table().into();
-            Ok(())
+            config::put(document, &["models", "backends"], &name, &backend)
         })?;
         let profile = context.home.profile();
         if !profile.exists() {

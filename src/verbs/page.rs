@@ -55,7 +55,7 @@ impl Page {
             !name.is_empty() && name.is_ascii() && !crate::pages::TAKEN.contains(&name.as_str()),
             Usage("name it in Latin letters and digits, and not as a built-in page".into())
         );
-        super::score::require_model(&context.models()?, models::Job::Chat)?;
+        context.models()?.require(models::Job::Chat)?;
         let (output, started) =
             (earlier(context, &name)?.unwrap_or_default(), context.clock()?.now);
         Ok(Work {

@@ -39,21 +39,10 @@ impl Verb for People {
 
     fn run(self, context: &Context) -> Result<Found> {
         let (today, words, mut people) =
-            (context.clock()?.today(), text::fold(&self.words.join(" ")), Vec::new());
+            (context.clock()?.today(), self.words.join(" "), Vec::new());
         for signal in context.store()?.all_of(Kind::Person)? {
             let Details::Person(contact) = signal.details else { continue };
-            let digits =
-                contact.phones.iter().map(|number| number.replace([' ', '-', '(', ')', '.'], ""));
-            let known = text::fold(&text::listed(
-                [&signal.title]
-                    .into_iter()
-                    .chain(&contact.emails)
-                    .chain(&contact.phones)
-                    .cloned()
-                    .chain(digits),
-                " ",
-            ));
-            if words.split_whitespace().all(|word| known.contains(word.trim_start_matches('0'))) {
+            if contact.has_all(&signal.title, &words) {
                 let next_birthday = contact.birthday.and_then(|birthday| birthday.next(today));
                 people.push(Person { id: signal.id, name: signal.title, contact, next_birthday });
             }

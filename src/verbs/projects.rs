@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::config::{self, Config};
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::{Screen, alarm, dim};
-use crate::{Context, work};
+use crate::{Context, home};
 
 /// Add a git repository: its commits become searchable, and `hub code` can work on it
 #[derive(clap::Args)]
@@ -64,7 +64,7 @@ impl Verb for ProjectAdd {
 
     fn run(self, context: &Context) -> Result<Moved> {
         let path = PathBuf::from(git::run(&self.path, &["rev-parse", "--show-toplevel"])?);
-        crate::intake::take_in(context, |_, _| Ok(()))?;
+        crate::intake::catch_up(context)?;
         ensure!(
             context
                 .config()?
@@ -75,16 +75,20 @@ impl Verb for ProjectAdd {
             self.name
         );
         Config::edit(&context.home, |document| {
-            config::put_source(
+            config::put(
                 document,
+                &["sources"],
                 &self.name,
-                &serde_json::from_value(serde_json::json!({ "kind": "git", "path": path }))?,
+                &serde_json::from_value::<collectors::sources::Settings>(
+                    serde_json::json!({ "kind": "git", "path": path }),
+                )?,
             )?;
-            config::table(document, &["projects"])[&self.name] =
-                toml_edit::ser::to_document(&jobs::Project { path, test: self.test })?
-                    .into_table()
-                    .into();
-            Ok(())
+            config::put(
+                document,
+                &["projects"],
+                &self.name,
+                &jobs::Project { path, test: self.test },
+            )
         })?;
         let context = context.anew();
         super::sync::Sync { names: vec![self.name] }.run(&context)?;
@@ -95,6 +99,7 @@ impl Verb for ProjectAdd {
 impl Verb for Projects {
     const NAME: &'static str = "projects";
     const CLASS: Class = Class::Read;
+    const IS_SLOW: bool = true;
     type Output = Moved;
 
     fn run(self, context: &Context) -> Result<Moved> {
@@ -137,7 +142,7 @@ impl Verb for Projects {
         };
         let project = |(name, project): (&String, &jobs::Project)| Project {
             name: name.clone(),
-            ..look(&work::expanded(&project.path)).unwrap_or_else(|error| Project {
+            ..look(&home::expanded(&project.path)).unwrap_or_else(|error| Project {
                 error: Some(error.to_string()),
                 ..Project::default()
             })

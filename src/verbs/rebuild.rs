@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::render::Render;
 use crate::Context;
 use crate::follow::Followers;
-use crate::intake::{Bar, show_problems};
+use crate::progress::{Bar, show_problems};
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
 

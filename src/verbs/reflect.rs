@@ -27,12 +27,14 @@ pub struct Reflected {
 impl Verb for Reflect {
     const NAME: &'static str = "reflect";
     const CLASS: Class = Class::Read;
+    const IS_SLOW: bool = true;
+    const IS_QUERY: bool = false;
     type Output = Reflected;
 
     fn run(self, context: &Context) -> Result<Reflected> {
         let (store, clock, models, settings) =
             (context.store()?, context.clock()?, context.models()?, context.attention()?);
-        super::score::require_model(&models, models::Job::Ask)?;
+        models.require(models::Job::Ask)?;
         let (days, mut notes) = (crate::period::past(&self.when, 7.days(), clock)?, Vec::new());
         let mut signals = store.dated_between(
             Kind::Note,

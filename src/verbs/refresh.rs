@@ -77,7 +77,7 @@ impl Outcome for Refreshed {
         self.scored.iter().for_each(|step| step.show(screen));
         self.rendered.show(screen);
         self.published.iter().for_each(|step| step.show(screen));
-        self.errors.iter().for_each(|error| screen.problem("failed", error));
+        self.errors.iter().for_each(|error| screen.failed(error));
     }
 
     /// A model that is down costs nothing but its opinion, which the pages say.

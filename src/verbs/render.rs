@@ -50,7 +50,7 @@ impl Verb for Render {
 impl Outcome for Rendered {
     fn show(&self, screen: &mut Screen<'_>) {
         screen.line(format!("The briefing is in {}", self.site.join("index.html").display()));
-        self.problems.iter().for_each(|problem| screen.problem("failed", problem));
+        self.problems.iter().for_each(|problem| screen.failed(problem));
     }
 
     fn succeeded(&self) -> bool {

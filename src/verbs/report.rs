@@ -37,6 +37,8 @@ struct Listed {
 impl Verb for Report {
     const NAME: &'static str = "report";
     const CLASS: Class = Class::Read;
+    const IS_SLOW: bool = true;
+    const IS_QUERY: bool = false;
     type Output = Printed;
 
     fn run(self, context: &Context) -> Result<Printed> {

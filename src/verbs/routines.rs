@@ -93,7 +93,7 @@ impl Verb for RoutineAdd {
     type Output = Standings;
 
     fn run(self, context: &Context) -> Result<Standings> {
-        crate::intake::take_in(context, |_, _| Ok(()))?;
+        crate::intake::catch_up(context)?;
         let (clock, name, goal) =
             (context.clock()?, text::slug(&self.name, 60), self.goal.join(" "));
         let goal = match goal.strip_prefix("by ") {
@@ -130,9 +130,7 @@ impl Verb for RoutineAdd {
             Usage(routine.mistake().unwrap_or("name it with letters or digits").into())
         );
         Config::edit(&context.home, |document| {
-            config::table(document, &["routines"])[&name] =
-                toml_edit::ser::to_document(&routine)?.into_table().into();
-            Ok(())
+            config::put(document, &["routines"], &name, &routine)
         })?;
         Ok(Standings { replaced, ..of_one(context, &name)? })
     }
@@ -145,10 +143,7 @@ impl Verb for RoutineRemove {
 
     fn run(self, context: &Context) -> Result<Standings> {
         let name = known(context, &self.name)?;
-        Config::edit(&context.home, |document| {
-            config::table(document, &["routines"]).as_table_like_mut().map(|all| all.remove(name));
-            Ok(())
-        })?;
+        Config::edit(&context.home, |document| config::remove(document, &["routines"], name))?;
         Routines {}.run(&context.anew())
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use net::{child, secret};
 use serde::Serialize;
 
-use crate::registry::{Class, Outcome, Usage, Verb, register};
+use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::Screen;
 use crate::{Context, daemon, errand, prompt};
 
@@ -74,8 +74,7 @@ fn unit(program: &str, home: &str, path: &str) -> String {
 }
 
 fn plist(name: &str, program: &str, home: &str, path: &str) -> String {
-    let [program, home, path] =
-        [program, home, path].map(|text| text.replace('&', "&amp;").replace('<', "&lt;"));
+    let [program, home, path] = [program, home, path].map(quick_xml::escape::escape);
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<plist version=\"1.0\"><dict>\n<key>Label</key><string>{name}</string>\n\
          <key>ProgramArguments</key><array><string>{program}</string><string>daemon</string></array>\n\
@@ -181,8 +180,7 @@ impl Verb for ServicePing {
             hub::files::remove(&path)?;
             return Ok(Changed { path, message: "There will be no more pings.".into() });
         }
-        let url = secret::checked(&prompt::ask_secret("The address to ping")?)
-            .map_err(|_| Usage("no address was given; type or pipe it".into()))?;
+        let url = prompt::secret("The address to ping", "address", "")?;
         daemon::watch::ping(&url).context("it was not kept")?;
         secret::save(&path, &url)?;
         Ok(Changed {

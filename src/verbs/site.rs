@@ -1,7 +1,6 @@
 use anyhow::{Result, anyhow, ensure};
 use hub::files::Lock;
 use net::secret::{self, Secret};
-use secrecy::ExposeSecret;
 use serde::Serialize;
 use site::cloudflare::{Cloudflare, Settings};
 
@@ -65,7 +64,7 @@ impl Verb for SiteSetup {
     type Output = Changed;
 
     fn run(self, context: &Context) -> Result<Changed> {
-        crate::intake::take_in(context, |_, _| Ok(()))?;
+        crate::intake::catch_up(context)?;
         let (home, mut settings) =
             (&context.home, context.config()?.site.clone().unwrap_or_default());
         let is_same = |given: &Option<String>, known: &str| {
@@ -93,8 +92,7 @@ impl Verb for SiteSetup {
         settings.account = self.account.unwrap_or(settings.account);
         settings.project = self.name.unwrap_or(settings.project);
         if settings.project.is_empty() {
-            settings.project =
-                format!("hub-{}", &collectors::capture::fresh_identity()?.hex()[..10]);
+            settings.project = format!("hub-{}", &hub::Digest::random()?.hex()[..10]);
         }
         let token = match self.secret_env {
             Some(variable) => Secret::Env(variable).read(&home.site_token())?,
@@ -103,17 +101,13 @@ impl Verb for SiteSetup {
             }
             None => {
                 prompt::tell(TOKEN_STEPS);
-                secret::checked(&prompt::ask_secret("API token")?).map_err(|_| {
-                    Usage("no token was given; type or pipe it, or use --secret-env".into())
-                })?
+                prompt::secret("API token", "token", prompt::OR_VARIABLE)?
             }
         };
         let save = |settings: &Settings| {
             secret::save(&home.site_token(), &token)?;
-            let written = Config::edit(home, |document| {
-                document["site"] = toml_edit::ser::to_document(settings)?.into_table().into();
-                Ok(())
-            });
+            let written =
+                Config::edit(home, |document| crate::config::put(document, &[], "site", settings));
             written.map_err(|error| net::fault(format!("{error:#}")))
         };
         let _alone = Lock::wait(&home.lock("publish"))?;
@@ -174,66 +168,5 @@ impl Verb for SiteRemove {
             message: format!("{url} is gone. You can delete the API token at Cloudflare."),
             url,
         })
-    }
-}
-
-/// Print what a phone automation needs to send one form. It can read nothing
-#[derive(clap::Args)]
-pub struct FormToken {
-    /// A form that captures, such as note or metric
-    form: String,
-    /// How long the token lasts
-    #[arg(long, default_value_t = 365)]
-    days: u16,
-}
-register!(FormToken);
-
-#[derive(Serialize)]
-pub struct Credential {
-    url: String,
-    client_id: String,
-    client_secret: String,
-    token: String,
-}
-
-impl Verb for FormToken {
-    const NAME: &'static str = "form token";
-    const CLASS: Class = Class::Local;
-    type Output = Credential;
-
-    fn run(self, context: &Context) -> Result<Credential> {
-        let (settings, forms) = (context.site_settings()?, context.config()?.forms()?);
-        let form = forms.iter().find(|form| form.name == self.form).ok_or_else(|| {
-            anyhow!("there is no form called {}; `hub report capture` lists them", self.form)
-        })?;
-        ensure!(
-            inbox::check(form)? == Class::Capture,
-            "{} decides what you are shown, which an automation may not",
-            form.name
-        );
-        let expires =
-            context.clock()?.now + jiff::SignedDuration::from_hours(24 * i64::from(self.days));
-        Ok(Credential {
-            url: settings.url() + "submit",
-            client_id: settings.service_client_id.clone(),
-            client_secret: Secret::File
-                .read(&context.home.site_service_secret())?
-                .expose_secret()
-                .into(),
-            token: forms::Keys::load(&context.home.form_keys())?.token(&form.name, expires),
-        })
-    }
-}
-
-impl Outcome for Credential {
-    fn show(&self, screen: &mut Screen<'_>) {
-        let rows = [
-            ("POST to", &self.url),
-            ("Header CF-Access-Client-Id", &self.client_id),
-            ("Header CF-Access-Client-Secret", &self.client_secret),
-            ("Field token", &self.token),
-        ];
-        screen.table("", rows.map(|(name, value)| [name.into(), value.clone()]), &[]);
-        screen.hint("After `hub form rotate`, it works from the next `hub publish` on.");
     }
 }

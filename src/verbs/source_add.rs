@@ -9,7 +9,6 @@ use net::secret::{self, Secret};
 use serde::Serialize;
 
 use crate::config::{self, Config};
-use crate::intake::take_in;
 use crate::registry::{Class, Outcome, Usage, Verb, register};
 use crate::screen::Screen;
 use crate::{Context, prompt};
@@ -164,13 +163,8 @@ fn obtain_secret(settings: &Settings, given: &Given, question: &str) -> Result<A
         .transpose()?
         .or(settings.collector().sign_in(&prompt::tell)?);
     if given.is_none() && settings.collector().secret() == Some(&Secret::File) {
-        let missing = |_| {
-            Usage(
-                "no secret was given; type or pipe it, or use --secret-env or --secret-command"
-                    .into(),
-            )
-        };
-        given = Some(secret::checked(&prompt::ask_secret(question)?).map_err(missing)?);
+        given =
+            Some(prompt::secret(question, "secret", ", or use --secret-env or --secret-command")?);
     }
     Ok(Access { given, ..Access::default() })
 }
@@ -186,7 +180,7 @@ impl SourceAdd {
     ) -> Result<Attempt> {
         let found = (!self.no_test).then(|| settings.collector().test(access)).transpose();
         let found = found.with_context(|| format!("{name} was not added"))?;
-        take_in(context, |_, _| Ok(()))?;
+        crate::intake::catch_up(context)?;
         let place = |settings: &Settings| (settings.kind.name, settings.collector().location());
         if context.config()?.sources.get(name).is_some_and(|known| place(known) != place(settings))
         {
@@ -199,7 +193,9 @@ impl SourceAdd {
             .given
             .as_ref()
             .map_or_else(|| hub::files::remove(&file), |given| secret::save(&file, given))?;
-        Config::edit(&context.home, |document| config::put_source(document, name, settings))?;
+        Config::edit(&context.home, |document| {
+            config::put(document, &["sources"], name, settings)
+        })?;
         Ok(Attempt {
             name: name.into(),
             found: found.map(|found| hub::text::one_line(&found)),
@@ -300,7 +296,7 @@ impl Outcome for Added {
     fn show(&self, screen: &mut Screen<'_>) {
         for Attempt { name, found, error } in [&self.source].into_iter().chain(&self.also) {
             match error {
-                Some(error) => screen.problem("failed", error),
+                Some(error) => screen.failed(error),
                 None => screen.line(format!(
                     "Added the source {name}{}.",
                     found.as_ref().map(|found| format!(", with {found}")).unwrap_or_default()

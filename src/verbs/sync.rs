@@ -10,7 +10,8 @@ use hub::store::Source;
 use serde::Serialize;
 
 use crate::Context;
-use crate::intake::{show_problems, summary, take_in};
+use crate::intake::take_in;
+use crate::progress::{show_problems, summary};
 use crate::registry::{Class, Outcome, Verb, register};
 use crate::screen::{Screen, alarm};
 
@@ -89,7 +90,7 @@ fn side_by_side(
 
 fn sync(context: &Context, name: &str, settings: &Settings, lineage: &str) -> Result<SourceRun> {
     // Two runs of one source would each take the other's new mail for their own.
-    let _alone = Lock::wait(&context.home.lock(&format!("source-{name}")))?;
+    let _alone = Lock::wait(&context.home.source_lock(name))?;
     if context.store()?.position()?.lineage != lineage
         && !context.anew().config()?.sources.contains_key(name)
     {

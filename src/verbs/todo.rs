@@ -73,7 +73,9 @@ impl Verb for Todo {
     type Output = Captured;
 
     fn run(self, context: &Context) -> Result<Captured> {
-        let (words, _, clock) = (given(&self.text)?, context.create_store()?, context.clock()?);
+        let words = given(&self.text)?;
+        context.create_store()?;
+        let clock = context.clock()?;
         let entry = Entry::todo(&with_due(&words, self.due.as_deref(), None, clock)?, clock)?;
         let mut saved = capture(context, &entry)?;
         if let (Due::Unclear(phrase), None) =
@@ -91,7 +93,9 @@ impl Verb for Remind {
     type Output = Captured;
 
     fn run(self, context: &Context) -> Result<Captured> {
-        let (words, _, clock) = (given(&self.text)?, context.create_store()?, context.clock()?);
+        let words = given(&self.text)?;
+        context.create_store()?;
+        let clock = context.clock()?;
         let words = words.strip_prefix("me to ").or(words.strip_prefix("me ")).unwrap_or(&words);
         let at = match due_in(words, clock) {
             Due::At(at, _) if at == clock.start_of(clock.local(at).date()) => {

@@ -1,8 +1,8 @@
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use anyhow::{Context as _, Result, anyhow};
 use hub::text;
+use net::child;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -33,18 +33,13 @@ pub struct OwnTool {
 impl OwnTool {
     pub fn run(&self, arguments: &[String]) -> Result<Value> {
         let (program, fixed) = self.command.split_first().context("its `command` is empty")?;
-        let passed = ["PATH", "HOME", "LANG", "TMPDIR"]
-            .into_iter()
-            .chain(self.env.iter().map(String::as_str));
         let mut command = Command::new(program);
-        command
-            .args(fixed)
-            .args(arguments)
-            .args(["--format", "json"])
-            .env_clear()
-            .envs(passed.filter_map(|name| Some((name, std::env::var_os(name)?))));
-        let printed = net::child::run(
-            command.current_dir("/").process_group(0),
+        child::seal(
+            &mut command,
+            child::USUAL.into_iter().chain(self.env.iter().map(String::as_str)),
+        );
+        let printed = child::run(
+            command.args(fixed).args(arguments).args(["--format", "json"]).current_dir("/"),
             &[],
             self.deadline.unsigned_abs(),
             4 << 20,
@@ -54,27 +49,20 @@ impl OwnTool {
                 .ok()
                 .and_then(|json| json["error"].as_str().map(str::to_owned))
                 .unwrap_or(failure.complaint.clone());
-            anyhow!("{program} {failure} {}", self.without_secrets(said))
+            anyhow!("{program} {failure} {}", child::hide(said, &self.env, None))
         })?;
         let printed = serde_json::from_slice(&printed).ok().filter(Value::is_object);
         Ok(self
             .masked(printed.with_context(|| format!("{program} did not print one JSON object"))?))
     }
 
-    fn without_secrets(&self, said: String) -> String {
-        let hidden = self.env.iter().filter_map(|name| std::env::var(name).ok());
-        hidden
-            .filter(|value| value.len() > 3)
-            .fold(said, |said, value| said.replace(&value, "[hidden]"))
-    }
-
     fn masked(&self, value: Value) -> Value {
         match value {
-            Value::String(words) => self.without_secrets(words).into(),
+            Value::String(words) => child::hide(words, &self.env, None).into(),
             Value::Array(items) => items.into_iter().map(|item| self.masked(item)).collect(),
             Value::Object(fields) => fields
                 .into_iter()
-                .map(|(name, value)| (self.without_secrets(name), self.masked(value)))
+                .map(|(name, value)| (child::hide(name, &self.env, None), self.masked(value)))
                 .collect(),
             other => other,
         }
@@ -109,6 +97,10 @@ impl Verb for Tool {
     const NAME: &'static str = "tool";
     /// Each tool has its own, which is what the gate asks for.
     const CLASS: Class = Class::Capture;
+    const IS_SLOW: bool = true;
+    /// Whether this one only reads is up to `class`.
+    const IS_QUERY: bool = true;
+    const KEEPS_RECEIPT: bool = false;
     type Output = Printed;
 
     fn class(&self, context: &Context) -> Class {

@@ -184,7 +184,8 @@ impl Verb for VaultAdd {
             !bytes.is_empty(),
             Usage("there is nothing to seal; type or pipe it, or give --file".into())
         );
-        let (_, vault, clock) = (context.create_store()?, context.vault()?, context.clock()?);
+        context.create_store()?;
+        let (vault, clock) = (context.vault()?, context.clock()?);
         let (recovery_key, entry) =
             (vault.prepare()?, Entry::note(&title, label::VAULT, clock.dated(clock.now))?);
         vault.seal(&entry.identity.locator(), &ending, &bytes)?;

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use hub::metric::{Unit, Units};
-use hub::workouts::{self, Best, Exercises, Next, Record, Session, Set, Week};
+use hub::workouts::{self, Best, Next, Record, Session, Week};
 use hub::{Clock, text};
 use serde::Serialize;
 
@@ -51,7 +51,7 @@ impl Verb for Workouts {
         let next =
             if self.words.is_empty() { workouts::next(&sessions, exercises) } else { Vec::new() };
         if !self.words.is_empty() {
-            narrow(&mut sessions, exercises.resolve(&self.words.join(" ")));
+            workouts::narrow(&mut sessions, exercises.resolve(&self.words.join(" ")));
         }
         // Without a choice, pounds and miles are for those whose apps write them.
         let given = |name: &str| {
@@ -71,33 +71,6 @@ impl Verb for Workouts {
             shows_sets: !self.words.is_empty(),
         })
     }
-}
-
-/// Keeps the workouts and sets that `words` name. An exercise's whole name means that one alone.
-fn narrow(sessions: &mut Vec<Session>, words: &str) {
-    let wanted = Exercises::key(words);
-    let names: std::collections::BTreeSet<&String> = sessions
-        .iter()
-        .flat_map(|session| &session.workout.sets)
-        .map(|set| &set.exercise)
-        .collect();
-    let has_words = |name: &str| wanted.split('-').all(|word| Exercises::key(name).contains(word));
-    let is_exact = names.iter().any(|name| Exercises::key(name) == wanted);
-    let matching: Vec<String> = names
-        .into_iter()
-        .filter(|name| if is_exact { Exercises::key(name) == wanted } else { has_words(name) })
-        .cloned()
-        .collect();
-    sessions.retain_mut(|session| {
-        let is_wanted = |set: &Set| matching.contains(&set.exercise);
-        if !session.workout.sets.iter().any(is_wanted) {
-            return has_words(&session.workout.activity)
-                || (matching.is_empty() && has_words(&session.title));
-        }
-        session.workout.sets.retain(is_wanted);
-        session.volume = session.workout.volume();
-        true
-    });
 }
 
 impl Training {

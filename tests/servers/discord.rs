@@ -49,14 +49,19 @@ fn put(state: &mut State, user: u64, said: &Said<'_>) {
 fn gateway(stream: TcpStream, shared: &Shared) -> Option<()> {
     let url = format!("ws://{}", stream.local_addr().ok()?);
     let mut socket = tungstenite::accept(stream).ok()?;
-    socket.get_ref().set_read_timeout(Some(Duration::from_micros(200))).ok()?;
+    socket.get_ref().set_nodelay(true).ok()?;
     socket
         .send(Message::text(json!({ "op": 10, "d": { "heartbeat_interval": 30_000 } }).to_string()))
         .ok()?;
     // How many of the session's events this connection has had.
     let mut sent: Option<usize> = None;
     loop {
-        let frame: Value = match socket.read() {
+        // A socket's own timeout would be rounded up to several milliseconds.
+        std::thread::sleep(Duration::from_micros(200));
+        socket.get_ref().set_nonblocking(true).ok()?;
+        let read = socket.read();
+        socket.get_ref().set_nonblocking(false).ok()?;
+        let frame: Value = match read {
             Ok(Message::Text(text)) => serde_json::from_str(&text).unwrap(),
             Err(Error::Io(error)) if error.kind() == std::io::ErrorKind::WouldBlock => Value::Null,
             _ => return None,

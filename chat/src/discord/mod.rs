@@ -8,16 +8,14 @@ use hub::Result;
 use jiff::Timestamp;
 use net::http;
 use net::web::Web;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue, USER_AGENT};
+use reqwest::header::{AUTHORIZATION, HeaderValue, USER_AGENT};
 use reqwest::multipart::{Form, Part as FormPart};
 use reqwest::{Method, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
 use crate::message::Part;
-use crate::{
-    Attachment, Content, Failure, Inbound, LARGEST_FILE, Ledger, Listener, Service, Transport,
-};
+use crate::{Attachment, Content, Failure, Inbound, Ledger, Listener, Service, Transport};
 
 const CURSOR: &str = "discord cursor";
 const NO_EMBEDS: u64 = 4;
@@ -125,11 +123,7 @@ impl Discord {
     }
 
     fn call(&self, method: Method, path: &str, body: &Value) -> Result<Value, Failure> {
-        self.answer(
-            self.request(method, path)
-                .header(CONTENT_TYPE, "application/json")
-                .body(body.to_string()),
-        )
+        self.answer(self.request(method, path).json(body))
     }
 
     fn answer(&self, request: RequestBuilder) -> Result<Value, Failure> {

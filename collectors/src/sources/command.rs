@@ -22,8 +22,6 @@ use net::secret::Secret;
 
 const DEADLINE_SECONDS: u32 = 60;
 const LARGEST_OUTPUT: u64 = 64 << 20;
-/// What a program gets of the hub's environment without asking.
-const ALWAYS_PASSED: [&str; 4] = ["PATH", "HOME", "LANG", "TMPDIR"];
 /// The line by which a program says that it really has nothing.
 const NOTHING: &str = "{}";
 
@@ -89,10 +87,12 @@ impl Program {
     fn run(&self, options: &str, zone: Option<&str>, access: &Access) -> Result<Vec<u8>> {
         let secret = self.secret.as_ref().map(|secret| access.read(secret)).transpose()?;
         let secret = secret.as_ref().map(ExposeSecret::expose_secret);
-        let passed = ALWAYS_PASSED.into_iter().chain(self.env.iter().map(String::as_str));
         let mut command = Command::new("sh");
-        command.args([options, &self.command]).env_clear();
-        command.envs(passed.filter_map(|name| Some((name, std::env::var_os(name)?))));
+        child::seal(
+            &mut command,
+            child::USUAL.into_iter().chain(self.env.iter().map(String::as_str)),
+        )
+        .args([options, &self.command]);
         command
             .envs(secret.map(|secret| ("HUB_SECRET", secret)))
             .envs(zone.map(|zone| ("TZ", zone)));
@@ -102,20 +102,9 @@ impl Program {
                 .or_else(|| std::env::home_dir().filter(|home| home.is_dir()))
                 .unwrap_or("/".into()),
         );
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let deadline = Duration::from_secs(self.deadline.unwrap_or(DEADLINE_SECONDS).into());
         child::run(&mut command, &[], deadline, LARGEST_OUTPUT).map_err(|failure| {
-            let own = self
-                .env
-                .iter()
-                .filter_map(|name| std::env::var(name).ok())
-                .chain(secret.map(str::to_owned));
-            let complaint = own
-                .filter(|value| value.len() > 3)
-                .fold(failure.complaint.clone(), |complaint, value| {
-                    complaint.replace(&value, "[hidden]")
-                });
+            let complaint = child::hide(failure.complaint.clone(), &self.env, secret);
             fault(hub::text::listed([format!("the command {failure}"), complaint], ": "))
         })
     }

@@ -217,7 +217,8 @@ impl Letter {
             arrival: arrival.copied().unwrap_or(Arrival { at: clock.now, is_backlog: true }),
             closed: closed.into_iter().find_map(|(is, why)| is.then_some(why)),
             typed: store.body(signal.key)?.text,
-            text: Text::default(), addressees: Vec::new(),
+            text: Text::default(),
+            addressees: Vec::new(),
             signal: signal.clone(),
             mail: mail.clone(),
             from,
@@ -252,7 +253,7 @@ impl Letter {
         // A reply's subject is what somebody else wrote.
         let subject = if self.is_reply() { "" } else { &self.signal.title };
         self.text = Text::read(subject, &self.typed, self.day);
- self.addressees = audience::addressees(self, owner);
+        self.addressees = audience::addressees(self, owner);
     }
 
     fn piles(&self) -> Vec<Pile> {

@@ -6,6 +6,7 @@ pub mod decisions;
 mod desk;
 mod finding;
 mod item;
+pub mod measure;
 mod owner;
 mod plans;
 mod rules;

@@ -8,6 +8,7 @@ pub use expand::Instance;
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 pub use rule::Rule;
+pub use rule::{from_chrono, to_chrono};
 use serde::{Deserialize, Serialize};
 pub use zone::{Observance, Zone};
 

@@ -70,7 +70,7 @@ impl Rule {
 
     fn parse(&self, start: DateTime) -> Result<RRule, String> {
         let rule: RRule<Unvalidated> = self.pattern.parse().map_err(|error| format!("{error}"))?;
-        rule.validate(to_chrono(start).ok_or("its start is out of range")?)
+        rule.validate(in_rule(start).ok_or("its start is out of range")?)
             .map_err(|error| error.to_string())
     }
 }
@@ -89,7 +89,7 @@ fn most_per_day(rule: &RRule) -> usize {
 }
 
 fn times(rule: RRule, begin: DateTime) -> impl Iterator<Item = DateTime> {
-    let set = to_chrono(begin).map(|begin| RRuleSet::new(begin).rrule(rule).limit().into_iter());
+    let set = in_rule(begin).map(|begin| RRuleSet::new(begin).rrule(rule).limit().into_iter());
     set.into_iter().flatten().map_while(from_chrono)
 }
 
@@ -118,14 +118,19 @@ fn skip_periods(rule: &RRule, start: DateTime, first: DateTime) -> Option<DateTi
     start.checked_add(SignedDuration::from_secs(skipped)).ok()
 }
 
-fn to_chrono(time: DateTime) -> Option<chrono::DateTime<Tz>> {
+fn in_rule(time: DateTime) -> Option<chrono::DateTime<Tz>> {
+    to_chrono(time).map(|time| time.with_timezone(&Tz::UTC))
+}
+
+/// For the libraries that count in chrono's types, with UTC standing for the wall clock.
+pub fn to_chrono(time: DateTime) -> Option<chrono::DateTime<chrono::Utc>> {
     let [month, day, hour, minute, second] =
         [time.month(), time.day(), time.hour(), time.minute(), time.second()]
             .map(|part| part as u32);
-    Tz::UTC.with_ymd_and_hms(time.year().into(), month, day, hour, minute, second).single()
+    chrono::Utc.with_ymd_and_hms(time.year().into(), month, day, hour, minute, second).single()
 }
 
-fn from_chrono(time: chrono::DateTime<Tz>) -> Option<DateTime> {
+pub fn from_chrono(time: chrono::DateTime<impl chrono::TimeZone>) -> Option<DateTime> {
     let [month, day, hour, minute, second] =
         [time.month(), time.day(), time.hour(), time.minute(), time.second()]
             .map(|part| part as i8);

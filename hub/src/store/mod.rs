@@ -40,7 +40,7 @@ pub use packed::Packed;
 pub use places::{Place, Places};
 pub use record::Entry as RecordEntry;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags, Params, Row, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags, Params, Row};
 use rusqlite_migration::{M, Migrations};
 use serde::{Deserialize, Serialize};
 pub use signals::Original;
@@ -143,10 +143,7 @@ impl Store {
     fn write<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
         let _turn = self.take_turn()?;
         self.sql.pragma_update(None, "synchronous", "FULL")?;
-        let transaction = Transaction::new_unchecked(&self.sql, TransactionBehavior::Immediate)?;
-        let result = change()?;
-        transaction.commit()?;
-        Ok(result)
+        crate::sql::together(&self.sql, change)
     }
 
     pub fn position(&self) -> Result<Position> {

@@ -60,16 +60,8 @@ pub fn send(backend: &Backend, request: &Request, locks: &Path) -> Result<Reply>
     // It runs the hooks of whatever folder it starts in.
     let empty = tempfile::tempdir().map_err(fault)?;
     let mut command = Command::new(backend.url());
-    let passed =
-        PASSED_ON.split_whitespace().filter_map(|name| Some((name, std::env::var_os(name)?)));
-    command
-        .args(arguments(backend, request))
-        .current_dir(&empty)
-        .env_clear()
-        .envs(passed)
-        .envs(SWITCHES);
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    child::seal(&mut command, PASSED_ON.split_whitespace()).envs(SWITCHES);
+    command.args(arguments(backend, request)).current_dir(&empty);
     let (printed, failure) =
         match child::run(&mut command, input(request).as_bytes(), backend.deadline(), 4 << 20) {
             Ok(printed) => (printed, "printed no result".to_owned()),

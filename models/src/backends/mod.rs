@@ -63,6 +63,10 @@ pub fn tokens(text: &str) -> u32 {
     (text.len() / 3 + 1) as u32
 }
 
+pub fn string() -> Value {
+    json!({ "type": "string" })
+}
+
 /// The one shape of schema that every backend takes: all fields required, and no others allowed.
 pub fn object(fields: &[(&str, Value)]) -> Value {
     let properties: serde_json::Map<_, _> =

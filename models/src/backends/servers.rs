@@ -2,7 +2,7 @@
 
 use hub::Result;
 use net::{fault, http};
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
@@ -57,7 +57,7 @@ pub fn send(backend: &Backend, key: Option<&SecretString>, request: &Request) ->
         http::require_encryption(&url)?;
     }
     let client = http::patient_client(&url, backend.deadline() * 2)?;
-    let mut post = client.post(url).header(CONTENT_TYPE, "application/json").body(body.to_string());
+    let mut post = client.post(url).json(&body);
     if backend.kind == Kind::Anthropic {
         let key = key.map_or("", |key| key.expose_secret().trim());
         let mut key =

@@ -3,7 +3,7 @@
 use hub::{Error, Result};
 use net::web::Web;
 use net::{fault, http};
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE};
+use reqwest::header::AUTHORIZATION;
 use reqwest::{Method, RequestBuilder};
 use secrecy::SecretString;
 use serde_json::Value;
@@ -152,5 +152,5 @@ impl Api {
 }
 
 pub fn with_json(request: RequestBuilder, body: &Value) -> RequestBuilder {
-    request.header(CONTENT_TYPE, "application/json").body(body.to_string())
+    request.json(body)
 }

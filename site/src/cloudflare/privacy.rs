@@ -17,9 +17,7 @@ pub const BLANK: &str = "<!doctype html><title>Gone</title>This page was withdra
 const DAILY_CANARIES: usize = 3;
 
 pub fn random() -> Result<String> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(fault)?;
-    Ok(hex::encode(bytes))
+    Ok(hub::Digest::random()?.hex()[..32].into())
 }
 
 fn fails_open(project: &Value) -> bool {

@@ -13,6 +13,7 @@ use jmap_client::core::session::Session;
 use jmap_client::email::{self, Email};
 use jmap_client::mailbox::{self, Mailbox, Role};
 use jmap_client::{Get, Method, Set, URI};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
 use reqwest::{Client, RequestBuilder, Url};
 use secrecy::SecretString;
@@ -217,18 +218,8 @@ impl Api {
     }
 
     pub fn download(&self, blob: &str) -> Result<RequestBuilder> {
-        let encode = |value: &str| {
-            value
-                .bytes()
-                .map(|byte| {
-                    if byte.is_ascii_alphanumeric() || b"-_.".contains(&byte) {
-                        char::from(byte).into()
-                    } else {
-                        format!("%{byte:02X}")
-                    }
-                })
-                .collect::<String>()
-        };
+        const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+        let encode = |value: &str| utf8_percent_encode(value, RESERVED).to_string();
         let values = [
             ("{accountId}", self.account.as_str()),
             ("{blobId}", blob),
