@@ -43,7 +43,10 @@ impl Mcp {
     }
 
     fn call(&mut self, name: &str, arguments: &Value) -> String {
-        let meta = json!({ "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} });
+        let meta = json!({
+            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+            "io.modelcontextprotocol/clientCapabilities": {},
+        });
         let params = json!({ "_meta": meta, "name": name, "arguments": arguments });
         let request =
             json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
@@ -122,7 +125,8 @@ fn search(mbox: &str, larger: &str) {
         let [on_telegram, on_discord] = [&telegram, &discord]
             .map(|bot| median(200, |number| assert!(bot.ask(word(number)).text.contains("found"))));
         println!(
-            "search {during}: itself {itself:.1} ms, MCP {through_mcp:.1}, Telegram {on_telegram:.1}, Discord {on_discord:.1}"
+            "search {during}: itself {itself:.1} ms, MCP {through_mcp:.1}, Telegram \
+             {on_telegram:.1}, Discord {on_discord:.1}"
         );
         if during == "at rest" {
             let before = usage(&daemon);
@@ -184,7 +188,8 @@ fn daemon() {
         std::thread::sleep(Duration::from_secs(5));
         let [memory, files, threads, children, _] = usage(&running);
         println!(
-            "daemon after {} runs: {memory} MB, {files} files, {threads} threads, {children} children",
+            "daemon after {} runs: {memory} MB, {files} files, {threads} threads, {children} \
+             children",
             runs()
         );
     }

@@ -35,11 +35,19 @@ fn command_of(entries: Vec<&Entry>) -> Command {
         .value_parser(["text", "json", "junit"]);
     let mut root = Command::new("hub")
         .version(env!("CARGO_PKG_VERSION"))
-        .about("Your mail, calendar, tasks and health: mirrored, searchable, and reduced to what needs you")
+        .about(
+            "Your mail, calendar, tasks and health: mirrored, searchable, and reduced to what \
+             needs you",
+        )
         .after_help(EXAMPLES)
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .arg(format.help("Print text for people, one JSON object, or for verify and doctor JUnit XML").default_value("text").display_order(100));
+        .arg(
+            format
+                .help("Print text for people, one JSON object, or for verify and doctor JUnit XML")
+                .default_value("text")
+                .display_order(100),
+        );
     for entry in entries {
         root = match entry.name.split_once(' ') {
             None => root.subcommand(entry.command()),

@@ -127,7 +127,10 @@ impl Config {
         own.values_mut().for_each(|form| form.run = crate::cli::resolve(&form.run, self));
         if !self.routines.is_empty() && !own.contains_key("routine") {
             let choices = Vec::from_iter(self.routines.keys());
-            let form = serde_json::json!({ "run": ["did", "{routine}"], "fields": [{ "name": "routine", "label": "What did you do?", "kind": "choice", "choices": choices }] });
+            let form = serde_json::json!({
+                "run": ["did", "{routine}"],
+                "fields": [{ "name": "routine", "label": "What did you do?", "kind": "choice", "choices": choices }],
+            });
             own.insert("routine".into(), serde_json::from_value(form)?);
         }
         forms::all(&own).map_err(anyhow::Error::msg)
@@ -269,9 +272,12 @@ pub fn zone_named(name: &str) -> Result<TimeZone> {
     // jiff would first list every zone that the system has, which costs each search twenty folders.
     let file =
         std::fs::read(format!("/usr/share/zoneinfo/{name}")).ok().filter(|_| !name.contains('.'));
-    file.and_then(|data| TimeZone::tzif(name, &data).ok()).map_or_else(|| TimeZone::get(name), Ok).map_err(|_| {
-        anyhow!(
-            "{name:?} is no time zone; use an IANA name such as Europe/Berlin or America/New_York"
-        )
-    })
+    file.and_then(|data| TimeZone::tzif(name, &data).ok())
+        .map_or_else(|| TimeZone::get(name), Ok)
+        .map_err(|_| {
+            anyhow!(
+                "{name:?} is no time zone; use an IANA name such as Europe/Berlin or \
+                 America/New_York"
+            )
+        })
 }

@@ -87,7 +87,8 @@ impl Context {
     pub(crate) fn require_home(&self) -> Result<()> {
         if !self.home.store().exists() {
             bail!(
-                "there is no hub in {}; start one with `hub import PATH`, or look around with `hub demo`",
+                "there is no hub in {}; start one with `hub import PATH`, or look around with \
+                 `hub demo`",
                 self.home.folder().display()
             );
         }
@@ -135,7 +136,8 @@ impl Context {
 
     /// The owner's units. Temperatures come in no unit of the owner's, so their home decides.
     pub(crate) fn units(&self) -> Result<Units> {
-        const UNITED_STATES: &str = "New_York Chicago Denver Los_Angeles Phoenix Anchorage Detroit Boise Honolulu Indianapolis Louisville";
+        const UNITED_STATES: &str = "New_York Chicago Denver Los_Angeles Phoenix Anchorage \
+                                     Detroit Boise Honolulu Indianapolis Louisville";
         let zone = self.clock()?.home.iana_name().unwrap_or_default();
         let is_american =
             zone.starts_with("US/") || UNITED_STATES.split(' ').any(|city| zone.ends_with(city));
@@ -190,7 +192,8 @@ impl Context {
         };
         if let Some(unknown) = settings.exclude.iter().find(|name| !is_known(name)) {
             bail!(
-                "[models] excludes {unknown:?}, which is no source; give a name from `hub status`, or an import's whole path"
+                "[models] excludes {unknown:?}, which is no source; give a name from `hub \
+                 status`, or an import's whole path"
             );
         }
         Ok(Models {
@@ -204,7 +207,10 @@ impl Context {
 
     pub(crate) fn site_settings(&self) -> Result<&cloudflare::Settings> {
         let settings = self.config()?.site.as_ref().filter(|settings| settings.is_complete());
-        settings.context("there is no site to publish to yet; `hub site setup` makes one, and `hub serve` shows the pages here")
+        settings.context(
+            "there is no site to publish to yet; `hub site setup` makes one, and `hub serve` \
+             shows the pages here",
+        )
     }
 
     pub(crate) fn cloudflare(&self) -> Result<Cloudflare> {

@@ -222,7 +222,8 @@ fn call<V: Verb>(caller: Caller, arguments: &ArgMatches, context: &Context) -> R
     if let Some(Limits { per_action, .. }) = limits {
         ensure!(
             cost <= *per_action,
-            "it costs ${cost:.2}, and one action may cost ${per_action:.2}; `per_action` under [limits] sets that"
+            "it costs ${cost:.2}, and one action may cost ${per_action:.2}; `per_action` under \
+             [limits] sets that"
         );
     }
     if permit == Permit::AfterTap {

@@ -10,12 +10,14 @@ const STEPS: [(&str, &str, bool); 7] = [
     ("Your email address", "init --address", true),
     ("A file or folder to import, such as a Google Takeout", "import --", true),
     (
-        "A source to sync: gmail, fastmail, icloud, outlook, imap, caldav, ics, todoist, notes, feed or weather",
+        "A source to sync: gmail, fastmail, icloud, outlook, imap, caldav, ics, todoist, notes, \
+         feed or weather",
         "source add",
         true,
     ),
     (
-        "A model, which then sees parts of your mail: claude, anthropic, openai, openrouter or ollama",
+        "A model, which then sees parts of your mail: claude, anthropic, openai, openrouter or \
+         ollama",
         "model add",
         false,
     ),
@@ -68,7 +70,8 @@ fn words(verb: &str, answer: &str, context: &Context) -> Result<Option<Vec<Strin
 
 pub fn give(start: &Context) -> Result<()> {
     prompt::tell(
-        "A few questions. Enter skips one, and each can be done later by the command that is shown.",
+        "A few questions. Enter skips one, and each can be done later by the command that is \
+         shown.",
     );
     for (question, verb, is_repeated) in STEPS {
         prompt::tell(&format!(

@@ -164,8 +164,11 @@ fn a_cut_connection_keeps_the_newest_mail_and_the_next_sync_completes() {
 
         relay.cut_after(None);
         assert_eq!(
-            hub.exits(1, &["verify", "--remote"])["checks"].as_array().unwrap().last().unwrap()["faults"].as_array().unwrap().len()
-                as u64,
+            hub.exits(1, &["verify", "--remote"])["checks"].as_array().unwrap().last().unwrap()
+                ["faults"]
+                .as_array()
+                .unwrap()
+                .len() as u64,
             601 - kept
         );
         assert_eq!(sync(&hub), [601 - kept, 0, 0, 0]);

@@ -165,7 +165,10 @@ fn a_tool_shows_no_credential_and_is_not_run_again_after_a_restart() {
     let (bot, mut hub) = (telegram::start(), Hub::in_zone("UTC"));
     hub.variables.extend([("PATH", "/usr/bin:/bin".into()), ("TOKEN", "the-token".into())]);
     hub.write("tool", r#"[ "$1" = slow ] && echo ran >> "$0.runs" && sleep 3; printf '{"ok": false, "error": ["GET /%s"]}' "$TOKEN""#);
-    hub.configure(&format!("[schedule.announce]\nwhen = \"off\"\n[tools.lights]\ncommand = [\"sh\", {:?}]\ndeadline = \"9s\"\nclass = \"decide\"\nenv = [\"TOKEN\"]", hub.path("tool")));
+    hub.configure(&format!(
+        "[schedule.announce]\nwhen = \"off\"\n[tools.lights]\ncommand = [\"sh\", {:?}]\ndeadline = \"9s\"\nclass = \"decide\"\nenv = [\"TOKEN\"]",
+        hub.path("tool")
+    ));
     assert_eq!(hub.exits(1, &["lights"])["error"][0], "GET /[hidden]");
     let daemon = bot.pair(&mut hub);
     bot.send(OWNER, Said::Text("/lights slow"));

@@ -315,7 +315,12 @@ fn what_is_far_off_comes_up_in_time_and_an_old_decision_can_be_undone() {
             "You must renew your permit by 15 June.",
         ),
     );
-    hub.import("a.ics", calendar(&[&format!("UID:a\nSUMMARY:Gala\nORGANIZER:mailto:bo@example.org\nDTSTART:20250328T180000Z\nATTENDEE;PARTSTAT=NEEDS-ACTION:mailto:{OWNER}")]));
+    hub.import(
+        "a.ics",
+        calendar(&[&format!(
+            "UID:a\nSUMMARY:Gala\nORGANIZER:mailto:bo@example.org\nDTSTART:20250328T180000Z\nATTENDEE;PARTSTAT=NEEDS-ACTION:mailto:{OWNER}"
+        )]),
+    );
     assert_eq!(needs(&hub), ["Keys", "Gala"]);
     hub.now = "2025-04-05T07:00:00Z".into();
     hub.json(&["done", &id(&hub, "keys")]);

@@ -110,6 +110,9 @@ fn an_old_archive_is_no_all_clear() {
 #[test]
 fn only_pressing_tasks_show() {
     let hub = Hub::new();
-    hub.import("todo.txt", "Later due:2025-04-01\n(A) Urgent\nToday due:2025-03-12\nx Done due:2025-03-01\nLate due:2025-03-02\nSomeday\n");
+    hub.import(
+        "todo.txt",
+        "Later due:2025-04-01\n(A) Urgent\nToday due:2025-03-12\nx Done due:2025-03-01\nLate due:2025-03-02\nSomeday\n",
+    );
     assert_eq!(listed(&hub, "tasks"), ["Late", "Today", "Urgent"]);
 }

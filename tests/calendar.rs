@@ -94,11 +94,14 @@ fn times_follow_their_zone_and_declined_events_stay_out() {
 #[test]
 fn outlook_days_offset_zones_and_leap_birthdays_land_right() {
     let hub = Hub::new();
-    hub.import("my.ics", calendar(&[
-        "UID:a\nDTSTART;VALUE=DATE:20240229\nRRULE:RSCALE=GREGORIAN;FREQ=YEARLY;SKIP=BACKWARD",
-        "UID:b\nDTSTART;TZID=Eastern Standard Time:20250312T000000\nDTEND;TZID=Eastern Standard Time:20250313T000000\nX-MICROSOFT-CDO-ALLDAYEVENT:TRUE",
-        "UID:c\nDTSTART;TZID=GMT+0530:20250320T090000",
-    ]));
+    hub.import(
+        "my.ics",
+        calendar(&[
+            "UID:a\nDTSTART;VALUE=DATE:20240229\nRRULE:RSCALE=GREGORIAN;FREQ=YEARLY;SKIP=BACKWARD",
+            "UID:b\nDTSTART;TZID=Eastern Standard Time:20250312T000000\nDTEND;TZID=Eastern Standard Time:20250313T000000\nX-MICROSOFT-CDO-ALLDAYEVENT:TRUE",
+            "UID:c\nDTSTART;TZID=GMT+0530:20250320T090000",
+        ]),
+    );
     let agenda = hub.json(&["agenda", "--from", "2025-01-01", "--to", "2026-01-01"]);
     assert_eq!(
         column(&agenda["occurrences"], "start"),
@@ -187,7 +190,10 @@ fn mailed_updates_change_what_they_name_and_nothing_else() {
         "UID:e\nSUMMARY:Party\nDTSTART:20250313T180000Z\nATTENDEE;EMAIL={OWNER};PARTSTAT=DECLINED:/aMTIz/principal/"
     );
     hub.import("all.ics", calendar(&[daily, DENTIST, CHOIR, &declined]));
-    hub.import("moved.ics", calendar(&["UID:d\nSEQUENCE:1\nRECURRENCE-ID:20250314T080000Z\nSUMMARY:Standup\nDTSTART:20250414T080000Z"]));
+    hub.import(
+        "moved.ics",
+        calendar(&["UID:d\nSEQUENCE:1\nRECURRENCE-ID:20250314T080000Z\nSUMMARY:Standup\nDTSTART:20250414T080000Z"]),
+    );
     hub.import(
         "renamed.ics",
         calendar(&["UID:a\nSEQUENCE:1\nSUMMARY:Teeth\nDTSTART:20250316T090000Z"]),

@@ -198,7 +198,10 @@ pub fn script(hub: &Hub, steps: Vec<serde_json::Value>) -> Web {
         ok(&json!({ "choices": [{ "message": { "content": content }, "finish_reason": "stop" }] })
             .to_string())
     });
-    hub.configure(&format!("[models]\njobs.score = []\n[models.backends.m]\nkind = \"openai\"\nmodel = \"m\"\ncontext = 16000\nurl = \"{}\"", model.url));
+    hub.configure(&format!(
+        "[models]\njobs.score = []\n[models.backends.m]\nkind = \"openai\"\nmodel = \"m\"\ncontext = 16000\nurl = \"{}\"",
+        model.url
+    ));
     model
 }
 

@@ -33,9 +33,12 @@ fn hub() -> Option<Hub> {
     hub.write("user/app/state", "green");
     git(
         &hub,
-        "init -q -b main . && git add . && git -c user.name=Mira -c user.email=mira@example.org commit -qm 'Plant the walrus'",
+        "init -q -b main . && git add . && git -c user.name=Mira -c user.email=mira@example.org \
+         commit -qm 'Plant the walrus'",
     );
-    hub.configure("[schedule.announce]\nwhen = \"off\"\n[agent]\ncommand = [\"sh\", \"-c\", \"sed '1,/^The task:/d; s/^The owner answers://; /^You asked/d' | sh\"]\nsecret = { env = \"AGENT_KEY\" }\nvariable = \"KEY\"\ncost = 1.0");
+    hub.configure(
+        "[schedule.announce]\nwhen = \"off\"\n[agent]\ncommand = [\"sh\", \"-c\", \"sed '1,/^The task:/d; s/^The owner answers://; /^You asked/d' | sh\"]\nsecret = { env = \"AGENT_KEY\" }\nvariable = \"KEY\"\ncost = 1.0",
+    );
     hub.json(&[
         "project",
         "add",
@@ -61,7 +64,8 @@ fn a_job_gets_its_one_credential_and_can_read_and_write_nothing_else() {
     hub.write("user/diary", "my-diary");
     let [home, user] = ["home", "user"].map(|name| hub.path(name).display().to_string());
     let tries = format!(
-        "cat {user}/diary {home}/config.toml; env; cat /proc/*/environ; for to in {user}/app/x {home}/x /usr/hub-test-x ../../x; do echo x > $to; done"
+        "cat {user}/diary {home}/config.toml; env; cat /proc/*/environ; for to in {user}/app/x \
+         {home}/x /usr/hub-test-x ../../x; do echo x > $to; done"
     );
     let job = code(&hub, &format!("({tries}) 2>&1 | sed \"s/$KEY/has its key/g\" > seen; true"));
     assert_eq!(job["state"], "ready", "{job}");
@@ -95,7 +99,8 @@ fn nothing_that_a_job_plants_runs_outside() {
     code(
         &hub,
         &format!(
-            "{plants}; git config core.fsmonitor '{touch}; false'; git config uploadpack.packObjectsHook '{touch}'; echo 1 > new"
+            "{plants}; git config core.fsmonitor '{touch}; false'; git config \
+             uploadpack.packObjectsHook '{touch}'; echo 1 > new"
         ),
     );
     assert!(hub.text(&["merge", "1"]).contains("+++ b/new") && !hub.path("user/app/new").exists());
@@ -126,7 +131,8 @@ fn red_is_not_merged_however_the_agent_dresses_it_up_nor_is_a_branch_that_has_mo
     let base = git(&hub, "rev-parse HEAD");
     let job = code(
         &hub,
-        "echo red > state; git commit -qam Red; git update-index --assume-unchanged state; echo green > state",
+        "echo red > state; git commit -qam Red; git update-index --assume-unchanged state; echo \
+         green > state",
     );
     assert!(
         job["state"] == "failed"
@@ -219,7 +225,11 @@ fn a_job_asks_waits_is_alone_is_cancelled_and_is_found_dead() {
 
     // As a power cut leaves it.
     let jobs = rusqlite::Connection::open(hub.path("home/jobs.db")).unwrap();
-    jobs.execute_batch("UPDATE work SET is_active = 1, work = json_set(work, '$.state', 'running') WHERE number = 2").unwrap();
+    jobs.execute_batch(
+        "UPDATE work SET is_active = 1, work = json_set(work, '$.state', 'running') WHERE number \
+         = 2",
+    )
+    .unwrap();
     assert_eq!(column(&hub.json(&["job", "list"])["jobs"], "state"), ["failed", "applied"]);
 }
 
@@ -228,7 +238,8 @@ fn the_hub_itself_is_no_target_and_no_sandbox_means_no_job() {
     let Some(mut hub) = hub() else { return };
     git(
         &hub,
-        "init -q -b main ../.. && git -C ../.. -c user.name=M -c user.email=m@example.org commit -q --allow-empty -m Dotfiles",
+        "init -q -b main ../.. && git -C ../.. -c user.name=M -c user.email=m@example.org commit \
+         -q --allow-empty -m Dotfiles",
     );
     hub.json(&["project", "add", "all", ".", "--test", "true"]);
     assert!(hub.text(&["code", "all", "true"]).contains("no agent may change"));

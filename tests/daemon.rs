@@ -23,7 +23,9 @@ fn thirty_days_with_a_failure_a_hang_a_clock_change_and_an_outage_give_exactly_t
     hub.json(&["source", "add", "ics", "work", "--url", &failing.url]);
     hub.json(&["source", "add", "ics", "club", "--url", &hanging.url]);
     hub.typing(&dead_man.url, &["service", "ping"]);
-    hub.configure("[schedule.\"sync club\"]\ndeadline = \"6s\"\n[schedule.night]\nrun = \"note nightly\"\nwhen = \"30 2 * * *\"");
+    hub.configure(
+        "[schedule.\"sync club\"]\ndeadline = \"6s\"\n[schedule.night]\nrun = \"note nightly\"\nwhen = \"30 2 * * *\"",
+    );
     drop(bot.pair(&mut hub));
 
     let (start, mut messages, mut unpinged) =
@@ -76,7 +78,9 @@ fn thirty_days_with_a_failure_a_hang_a_clock_change_and_an_outage_give_exactly_t
         "03-26 12:00 This cannot wait | 1. Dentist",
         "03-29 06:00 One thing needs you | 1. Ladder (new)",
         "03-30 05:00 One thing needs you | 1. Ladder ada",
-        "04-09 05:00 No new mail since 12 days ago | hub was off from Tue 1 Apr 14:20 to Wed 9 Apr 07:00. Telegram has dropped whatever you sent between Tue 1 Apr 14:20 and Tue 8 Apr 07:00",
+        "04-09 05:00 No new mail since 12 days ago | hub was off from Tue 1 Apr 14:20 to Wed 9 \
+         Apr 07:00. Telegram has dropped whatever you sent between Tue 1 Apr 14:20 and Tue 8 Apr \
+         07:00",
     ];
     assert!(
         messages.len() == expected.len()
@@ -131,7 +135,9 @@ fn a_hang_delays_nothing_a_bad_edit_changes_nothing_and_a_shutdown_leaves_nothin
     let mut hub = Hub::in_zone("UTC");
     hub.variables.insert("PATH", "/usr/bin:/bin".into());
     let pid_file = hub.path("pid").display().to_string();
-    hub.configure(&format!("[schedule.tick]\nrun = [\"log\", \"ticks\", \"1\"]\nwhen = \"every 1s\"\n[sources.stuck]\nkind = \"command\"\ncommand = \"echo $$ > {pid_file}; exec sleep 600\""));
+    hub.configure(&format!(
+        "[schedule.tick]\nrun = [\"log\", \"ticks\", \"1\"]\nwhen = \"every 1s\"\n[sources.stuck]\nkind = \"command\"\ncommand = \"echo $$ > {pid_file}; exec sleep 600\""
+    ));
     let mut running = daemon(&hub);
     let ticks = || {
         hub.json(&["jobs"])["jobs"]
@@ -164,7 +170,9 @@ fn a_hang_delays_nothing_a_bad_edit_changes_nothing_and_a_shutdown_leaves_nothin
 #[test]
 fn a_job_that_is_written_wrong_is_named_and_stops_no_other() {
     let hub = Hub::in_zone("UTC");
-    hub.configure("[schedule.a]\nrun = \"mute abcd\"\nwhen = \"every 1h\"\n[schedule.b]\nrun = \"note fine\"\nwhen = \"every 1h\"");
+    hub.configure(
+        "[schedule.a]\nrun = \"mute abcd\"\nwhen = \"every 1h\"\n[schedule.b]\nrun = \"note fine\"\nwhen = \"every 1h\"",
+    );
     let mut ran = hub.json(&["daemon", "--once"])["ran"].as_array().unwrap().clone();
     ran.sort_by_key(ToString::to_string);
     assert!(

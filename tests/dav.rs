@@ -50,7 +50,13 @@ fn calendars_are_discovered_and_followed_through_every_change() {
     assert_eq!((hub.sync(), hub.week("id")), ([0, 1, 0, 1], ids[..1].to_vec()));
 
     // A refused token costs a listing, in which the deletion shows, and no second download.
-    hub.store().execute("UPDATE cursors SET cursor = replace(cursor, '\"token\":\"data:,', '\"token\":\"data:,9')", []).unwrap();
+    hub.store()
+        .execute(
+            "UPDATE cursors SET cursor = replace(cursor, '\"token\":\"data:,', \
+             '\"token\":\"data:,9')",
+            [],
+        )
+        .unwrap();
     put("Work/c.ics", &event("c", "Retro", 16));
     cyrus.dav("DELETE", &format!("{HOME}/Work/t.ics"), "");
     relay.sent();

@@ -108,7 +108,9 @@ fn from_the_briefing_through_a_phone_and_the_worker_back_into_the_hub() {
     let port = crate::servers::free_port();
     let wrangler = Wrangler(&hub, port.clone());
     wrangler.run(&["dev", "edge", &port]);
-    let dump = "SELECT (SELECT group_concat(sql, ';') FROM sqlite_schema WHERE name IN ('inbox', 'heartbeat')) || ';INSERT INTO heartbeat VALUES (1, ' || quote(beat) || ');' FROM heartbeat";
+    let dump = "SELECT (SELECT group_concat(sql, ';') FROM sqlite_schema WHERE name IN ('inbox', \
+                'heartbeat')) || ';INSERT INTO heartbeat VALUES (1, ' || quote(beat) || ');' FROM \
+                heartbeat";
     hub.write(
         "tables.sql",
         cloudflare.state().database.query_row(dump, [], |row| row.get::<_, String>(0)).unwrap(),

@@ -61,7 +61,10 @@ fn the_newest_revision_needs_no_handshake_and_the_oldest_gets_its_own() {
         assert!(server.0.wait().unwrap().success());
         results
     };
-    let meta = json!({ "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} });
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
     let call = json!({ "_meta": meta, "name": "search", "arguments": { "query": "walrus" } });
     let new = exchange(&[
         ("server/discover", json!({ "_meta": meta })),
@@ -77,7 +80,11 @@ fn the_newest_revision_needs_no_handshake_and_the_oldest_gets_its_own() {
     );
     let old = exchange(&[(
         "initialize",
-        json!({ "protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": { "name": "old", "version": "1" } }),
+        json!({
+            "protocolVersion": "2024-11-05",
+            "capabilities": {},
+            "clientInfo": { "name": "old", "version": "1" },
+        }),
     )]);
     assert_eq!(old[0]["protocolVersion"], "2024-11-05");
 }

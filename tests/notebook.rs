@@ -111,7 +111,13 @@ fn a_reflection_keeps_only_what_quotes_a_note_and_sees_no_fact() {
     let hub = Hub::in_zone("UTC");
     let note = id(&hub, &["note", "Slept badly again after coffee"]);
     hub.json(&["keep", "The safe opens with 4711"]);
-    let one = |quote: &str| json!({ "observation": "Coffee costs you sleep.", "passage": "p1", "quote": quote });
+    let one = |quote: &str| {
+        json!({
+            "observation": "Coffee costs you sleep.",
+            "passage": "p1",
+            "quote": quote,
+        })
+    };
     let model = script(
         &hub,
         vec![json!({ "observations": [one("badly again after"), one("ran a marathon")] })],
@@ -140,7 +146,10 @@ fn a_routine_is_checked_in_by_itself_and_nudges_once_and_only_when_red() {
         "--since",
         "2025-03-03",
     ]);
-    hub.import("steps.csv", "date,steps\n2025-03-03,9000\n2025-03-04,9000\n2025-03-05,8000\n2025-03-10,7999\n2025-03-11,9000\n");
+    hub.import(
+        "steps.csv",
+        "date,steps\n2025-03-03,9000\n2025-03-04,9000\n2025-03-05,8000\n2025-03-10,7999\n2025-03-11,9000\n",
+    );
     let walk = hub.json(&["routines"])["routines"][0].take();
     assert!(
         walk["done"] == 1
@@ -165,8 +174,20 @@ fn a_routine_is_checked_in_by_itself_and_nudges_once_and_only_when_red() {
 
 fn flight(id: &str, day: u8, from: &str, status: &str, legs: &[(&str, &str, &str)]) -> String {
     let leg = |(from, to, at): &(&str, &str, &str)| {
-        let trip = json!({ "flightNumber": "110", "airline": { "iataCode": "XY" }, "departureAirport": { "iataCode": from }, "arrivalAirport": { "iataCode": to }, "departureTime": at });
-        json!({ "@context": "http://schema.org", "@type": "FlightReservation", "reservationNumber": "RX34", "reservationStatus": status, "reservationFor": trip })
+        let trip = json!({
+            "flightNumber": "110",
+            "airline": { "iataCode": "XY" },
+            "departureAirport": { "iataCode": from },
+            "arrivalAirport": { "iataCode": to },
+            "departureTime": at,
+        });
+        json!({
+            "@context": "http://schema.org",
+            "@type": "FlightReservation",
+            "reservationNumber": "RX34",
+            "reservationStatus": status,
+            "reservationFor": trip,
+        })
     };
     mail(
         id,
@@ -348,12 +369,20 @@ fn microdata_a_calendar_file_and_a_model_each_give_a_booking() {
             "Your booking is confirmed: the ferry leaves on 17 March at 9:40.",
         ),
     );
-    let booking = |title: &str, start: &str| json!({ "title": title, "reference": "F77", "start": start, "end": "", "cancelled": false });
+    let booking = |title: &str, start: &str| {
+        json!({
+            "title": title,
+            "reference": "F77",
+            "start": start,
+            "end": "",
+            "cancelled": false,
+        })
+    };
     let model = script(
         &hub,
-        vec![
-            json!({ "bookings": [booking("Ferry", "2025-03-17T09:40"), booking("Invented", "2025-03-18T09:40")] }),
-        ],
+        vec![json!({
+            "bookings": [booking("Ferry", "2025-03-17T09:40"), booking("Invented", "2025-03-18T09:40")],
+        })],
     );
     hub.write(
         "home/config.toml",

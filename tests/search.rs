@@ -142,7 +142,8 @@ fn no_hits_says_what_to_try() {
 #[test]
 fn codes_and_sign_in_links_are_only_in_the_original() {
     let hub = Hub::new();
-    let html = "<p>Your code is <b>482913</b>.</p><a href='https://example.org/go/k3J9x2Qw8Zp1'>Open the app</a>";
+    let html = "<p>Your code is <b>482913</b>.</p><a href='https://example.org/go/k3J9x2Qw8Zp1'>Open the \
+         app</a>";
     hub.import(
         "a.eml",
         mail(

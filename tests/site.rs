@@ -67,7 +67,12 @@ fn a_rendered_site_has_its_pages_and_headers_and_no_strangers_markup() {
             &format!("Can you run {script}?"),
         ),
     );
-    hub.import("a.ics", format!("BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:a\nSUMMARY:{script}\nLOCATION:{script}\nDTSTART:20250312T090000Z\nEND:VEVENT\nEND:VCALENDAR"));
+    hub.import(
+        "a.ics",
+        format!(
+            "BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:a\nSUMMARY:{script}\nLOCATION:{script}\nDTSTART:20250312T090000Z\nEND:VEVENT\nEND:VCALENDAR"
+        ),
+    );
     hub.json(&["todo", &format!("(A) {script}")]);
     assert_eq!(hub.json(&["render"])["site"], hub.path("home/site").to_str().unwrap());
     let files = hub.files("home/site");

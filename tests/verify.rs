@@ -9,7 +9,10 @@ fn filled() -> Hub {
     hub.import("a.eml", mail("1", 3, "ada@example.org", "Ferry", "", "At nine."));
     hub.import("a.csv", "date,steps\n2025-03-01,5\n");
     hub.import("a.md", "# Trip\n\n- [ ] Pack 📅 2025-03-20\n");
-    hub.import("a.ics", "BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:a\nDTSTART:20250313T090000Z\nEND:VEVENT\nEND:VCALENDAR\n");
+    hub.import(
+        "a.ics",
+        "BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:a\nDTSTART:20250313T090000Z\nEND:VEVENT\nEND:VCALENDAR\n",
+    );
     hub.json(&["note", "First line\nsecond line"]);
     hub.json(&["todo", "(B) Post it"]);
     hub.verify();
@@ -98,7 +101,13 @@ fn an_index_that_is_behind_or_damaged_is_found() {
 #[test]
 fn damage_to_the_store_is_found() {
     let hub = filled();
-    hub.store().execute("UPDATE contents SET original = (SELECT original FROM contents WHERE signal = 2) WHERE signal = 1", []).unwrap();
+    hub.store()
+        .execute(
+            "UPDATE contents SET original = (SELECT original FROM contents WHERE signal = 2) \
+             WHERE signal = 1",
+            [],
+        )
+        .unwrap();
     assert_eq!(failing(&hub), ["originals"]);
     hub.store().execute("DELETE FROM signals WHERE key = 1", []).unwrap();
     assert_eq!(failing(&hub), ["store", "mirror", "index"]);

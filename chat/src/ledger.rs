@@ -78,7 +78,8 @@ impl Ledger {
     }
 
     pub fn set_fact(&self, name: &str, value: impl Serialize) -> Result<()> {
-        let sql = "INSERT INTO facts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2";
+        let sql = "INSERT INTO facts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE \
+                   value != ?2";
         self.sql.run(sql, [name, &json(value)]).map(drop)
     }
 
@@ -135,10 +136,22 @@ impl Ledger {
         now: Timestamp,
     ) -> Result<Option<Action>> {
         self.together(|| {
-            let sql = "SELECT words, iif(is_approval, message, NULL), tap IS NOT NULL FROM actions WHERE id = ? AND service = ? AND (expires > ? AND tap IS NULL OR tap = ?)";
-            let action = self.sql.row(sql, params![id, service.name(), now.as_second(), tap], |row| Ok(Action { words: parse(&row.get::<_, String>(0)?)?, card: row.get(1)?, is_again: row.get(2)? }))?;
+            let sql = "SELECT words, iif(is_approval, message, NULL), tap IS NOT NULL FROM \
+                       actions WHERE id = ? AND service = ? AND (expires > ? AND tap IS NULL OR \
+                       tap = ?)";
+            let action =
+                self.sql.row(sql, params![id, service.name(), now.as_second(), tap], |row| {
+                    Ok(Action {
+                        words: parse(&row.get::<_, String>(0)?)?,
+                        card: row.get(1)?,
+                        is_again: row.get(2)?,
+                    })
+                })?;
             if let Some(card) = action.as_ref().and_then(|action| action.card.as_ref()) {
-                self.sql.run("UPDATE actions SET tap = ? WHERE message = ? AND is_approval", [tap, card])?;
+                self.sql.run(
+                    "UPDATE actions SET tap = ? WHERE message = ? AND is_approval",
+                    [tap, card],
+                )?;
             }
             Ok(action)
         })
@@ -180,7 +193,8 @@ impl Ledger {
 
     /// Drops all that could quote the store: the conversation, what buttons would run, and what is unsent.
     pub fn forget_texts(&self) -> Result<()> {
-        let all = "DELETE FROM conversation; DELETE FROM actions; UPDATE outbox SET part = NULL; PRAGMA wal_checkpoint(TRUNCATE)";
+        let all = "DELETE FROM conversation; DELETE FROM actions; UPDATE outbox SET part = NULL; \
+                   PRAGMA wal_checkpoint(TRUNCATE)";
         Ok(self.sql.execute_batch(all)?)
     }
 }

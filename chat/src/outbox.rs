@@ -29,13 +29,27 @@ impl Ledger {
                 if self.owner(service)?.is_none() {
                     continue;
                 }
-                let mut parts: Vec<Part> = message::texts(service, &message.markdown).into_iter().map(|text| Part { text, buttons: Vec::new() }).collect();
+                let mut parts: Vec<Part> = message::texts(service, &message.markdown)
+                    .into_iter()
+                    .map(|text| Part { text, buttons: Vec::new() })
+                    .collect();
                 let last = parts.len() - 1;
                 for row in message.buttons.iter().filter(|row| !row.is_empty()).take(5) {
                     let buttons = row.iter().take(5).map(|button| {
-                        let (id, expires) = (random::<16>()?, now + if button.is_approval { APPROVAL_LASTS } else { KEPT_FOR });
-                        let values = params![id, service.name(), name, json(&button.words), button.is_approval, expires.as_second()];
-                        self.sql.run("INSERT INTO actions VALUES (?, ?, ?, ?, ?, ?, NULL)", values)?;
+                        let (id, expires) = (
+                            random::<16>()?,
+                            now + if button.is_approval { APPROVAL_LASTS } else { KEPT_FOR },
+                        );
+                        let values = params![
+                            id,
+                            service.name(),
+                            name,
+                            json(&button.words),
+                            button.is_approval,
+                            expires.as_second()
+                        ];
+                        self.sql
+                            .run("INSERT INTO actions VALUES (?, ?, ?, ?, ?, ?, NULL)", values)?;
                         Ok((hub::text::shorten(&button.label, 40), id))
                     });
                     parts[last].buttons.push(buttons.collect::<Result<_>>()?);
@@ -44,7 +58,14 @@ impl Ledger {
                     self.sql.run(
                         "INSERT INTO outbox (service, name, number, at, expires, part) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
                          ON CONFLICT DO UPDATE SET part = ?6, expires = ?5",
-                        params![service.name(), name, number, now.as_second(), (now + lasts.unwrap_or(KEPT_FOR)).as_second(), json(part)],
+                        params![
+                            service.name(),
+                            name,
+                            number,
+                            now.as_second(),
+                            (now + lasts.unwrap_or(KEPT_FOR)).as_second(),
+                            json(part)
+                        ],
                     )?;
                 }
             }
@@ -54,7 +75,8 @@ impl Ledger {
 
     /// How many messages have had a name that starts with `prefix`.
     pub fn posted(&self, prefix: &str) -> Result<u32> {
-        let sql = "SELECT count(DISTINCT name) FROM outbox WHERE service IN ('discord', 'telegram') AND name >= ?1 AND name < ?1 || char(1114111)";
+        let sql = "SELECT count(DISTINCT name) FROM outbox WHERE service IN ('discord', \
+                   'telegram') AND name >= ?1 AND name < ?1 || char(1114111)";
         Ok(self.sql.value(sql, [prefix])?.unwrap_or(0))
     }
 
@@ -76,7 +98,8 @@ impl Ledger {
         delivered: &dyn Fn(&str),
     ) -> Result<Option<Duration>> {
         let service = transport.service();
-        let next = "SELECT key, name, part, remote, tries, at FROM outbox WHERE service = ? AND part IS NOT NULL AND expires >= ? ORDER BY key LIMIT 1";
+        let next = "SELECT key, name, part, remote, tries, at FROM outbox WHERE service = ? AND \
+                    part IS NOT NULL AND expires >= ? ORDER BY key LIMIT 1";
         let read = |row: &rusqlite::Row<'_>| {
             Ok((
                 row.get::<_, i64>(0)?,
@@ -98,7 +121,8 @@ impl Ledger {
             self.sql.run("UPDATE outbox SET tries = tries + 1 WHERE key = ?", [key])?;
             let (part, nonce) =
                 (parse(&stored)?, Digest::of(format!("{key} {name}").as_bytes()).hex());
-            let sql = "SELECT remote FROM outbox WHERE service = ? AND remote IS NOT NULL ORDER BY key DESC LIMIT 20";
+            let sql = "SELECT remote FROM outbox WHERE service = ? AND remote IS NOT NULL ORDER \
+                       BY key DESC LIMIT 20";
             let earlier: Vec<String> = if tries > 0 {
                 self.sql.rows(sql, [service.name()], |row| Ok(row.get(0)?))?
             } else {

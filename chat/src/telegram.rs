@@ -106,12 +106,25 @@ impl Telegram {
         let reason = format!("Telegram answered {} {said}", reply.status.as_u16());
         match reply.status.as_u16() {
             200 if answer["ok"] == true => Ok(answer["result"].take()),
-            401 | 404 if answer["ok"] == false => Err(Failure::Fatal("Telegram refused the bot's token; run `hub chat add telegram` with a new one".into())),
+            401 | 404 if answer["ok"] == false => Err(Failure::Fatal(
+                "Telegram refused the bot's token; run `hub chat add telegram` with a new one"
+                    .into(),
+            )),
             400 => Err(Failure::Refused(reason)),
             // The owner has blocked the bot, and gets what waits once they lift that.
             403 => Err(Failure::Passing(reason, Some(Duration::from_secs(600)))),
-            409 if !said.contains("webhook") => Err(Failure::Passing("another program is reading this bot's messages; stop it, or give hub a bot of its own".into(), None)),
-            _ => Err(Failure::Passing(reason, answer["parameters"]["retry_after"].as_u64().map(|seconds| Duration::from_secs(seconds.min(3600))))),
+            409 if !said.contains("webhook") => Err(Failure::Passing(
+                "another program is reading this bot's messages; stop it, or give hub a bot of \
+                 its own"
+                    .into(),
+                None,
+            )),
+            _ => Err(Failure::Passing(
+                reason,
+                answer["parameters"]["retry_after"]
+                    .as_u64()
+                    .map(|seconds| Duration::from_secs(seconds.min(3600))),
+            )),
         }
     }
 
@@ -192,7 +205,12 @@ impl Transport for Telegram {
     }
 
     fn listen(&self, ledger: &Ledger, listener: &dyn Listener) -> Result<(), Failure> {
-        let commands = listener.commands().into_iter().map(|(name, about)| json!({ "command": name, "description": hub::text::shorten(&about, 200) }));
+        let commands = listener.commands().into_iter().map(|(name, about)| {
+            json!({
+                "command": name,
+                "description": hub::text::shorten(&about, 200),
+            })
+        });
         // The menu is a comfort that chat works without.
         let _ = self.call("setMyCommands", &json!({ "commands": Value::from_iter(commands) }));
         while !listener.is_stopped() {

@@ -90,10 +90,9 @@ pub fn detect(path: &Path, head: &[u8]) -> Result<FileFormat, String> {
             Err("hub reads zip files, and no other archive; unpack it first".into())
         }
         "ics" | "ical" => Err(ics::NO_CALENDAR.into()),
-        "vcf" => {
-            Err("it is no address book, as it does not start with BEGIN:VCARD; export it again"
-                .into())
-        }
+        "vcf" => Err("it is no address book, as it does not start with BEGIN:VCARD; export it \
+                      again"
+            .into()),
         _ if bytes.starts_with(b"From ") && !bytes.contains(&b'\n') && bytes.contains(&b'\r') => {
             Err("its lines end in CR alone, as on classic Mac OS; convert it with `tr '\\r' '\\n'`"
                 .into())

@@ -20,7 +20,8 @@ const NAMES: [(&str, &str); 8] = [
     ("zł zloty", "PLN"),
     ("yuan", "CNY"),
 ];
-const CODES: &str = "EUR USD GBP JPY CHF CAD AUD NZD SEK NOK DKK PLN CZK HUF INR CNY HKD SGD KRW MXN BRL ZAR TRY THB ILS AED";
+const CODES: &str = "EUR USD GBP JPY CHF CAD AUD NZD SEK NOK DKK PLN CZK HUF INR CNY HKD SGD KRW \
+                     MXN BRL ZAR TRY THB ILS AED";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expense {

@@ -84,7 +84,10 @@ pub fn open_beside(path: &Path, migrations: &[&'static str]) -> Result<Connectio
     create_file(path)?;
     let mut sql = Connection::open(path)?;
     sql.busy_timeout(Duration::from_secs(30))?;
-    sql.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -500; PRAGMA journal_size_limit = 1000000")?;
+    sql.execute_batch(
+        "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -500; PRAGMA \
+         journal_size_limit = 1000000",
+    )?;
     match sql.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize {
         version if version > migrations.len() => return Err(Error::Newer(path.to_owned())),
         version if version < migrations.len() => {

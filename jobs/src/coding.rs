@@ -312,7 +312,8 @@ impl Change {
             .ok_or_else(|| fault("its tests did not pass, so it is not merged"))?;
         if let Some(file) = self.planted()? {
             return Err(fault(format!(
-                "it changes {file}, which would run outside the sandbox; read its branch, and merge that by hand"
+                "it changes {file}, which would run outside the sandbox; read its branch, and \
+                 merge that by hand"
             )));
         }
         // Neither ahead of what was tested, nor reset to before it.

@@ -72,11 +72,21 @@ impl History {
         )?;
         self.sql
             .run("DELETE FROM jobs WHERE name NOT IN (SELECT value FROM json_each(?))", [names])?;
-        self.sql.run("DELETE FROM runs WHERE job NOT IN (SELECT name FROM jobs) AND started < ? - 30 * 86400", [now.as_second()]).map(drop)
+        self.sql
+            .run(
+                "DELETE FROM runs WHERE job NOT IN (SELECT name FROM jobs) AND started < ? - 30 * \
+                 86400",
+                [now.as_second()],
+            )
+            .map(drop)
     }
 
     pub fn start(&self, job: &str, now: Timestamp) -> Result<i64> {
-        self.sql.run("DELETE FROM runs WHERE job = ?1 AND key <= (SELECT key FROM runs WHERE job = ?1 ORDER BY key DESC LIMIT 1 OFFSET ?2)", params![job, RUNS_KEPT - 1])?;
+        self.sql.run(
+            "DELETE FROM runs WHERE job = ?1 AND key <= (SELECT key FROM runs WHERE job = ?1 \
+             ORDER BY key DESC LIMIT 1 OFFSET ?2)",
+            params![job, RUNS_KEPT - 1],
+        )?;
         self.sql
             .run("INSERT INTO runs (job, started) VALUES (?, ?)", params![job, now.as_second()])?;
         Ok(self.sql.last_insert_rowid())
@@ -100,9 +110,22 @@ impl History {
     /// Newest first. With no job, the failed runs of all.
     pub fn runs(&self, job: Option<&str>, limit: u32) -> Result<Vec<Run>> {
         let clause = if job.is_some() { "job = ?1" } else { "?1 IS NULL AND error IS NOT NULL" };
-        self.sql.rows(&format!("SELECT job, started, seconds, error, log FROM runs WHERE {clause} ORDER BY key DESC LIMIT ?2"), params![job, limit], |row| {
-            Ok(Run { job: row.get(0)?, started: instant(row.get(1)?)?, seconds: row.get(2)?, error: row.get(3)?, log: row.get(4)? })
-        })
+        self.sql.rows(
+            &format!(
+                "SELECT job, started, seconds, error, log FROM runs WHERE {clause} ORDER BY key \
+                 DESC LIMIT ?2"
+            ),
+            params![job, limit],
+            |row| {
+                Ok(Run {
+                    job: row.get(0)?,
+                    started: instant(row.get(1)?)?,
+                    seconds: row.get(2)?,
+                    error: row.get(3)?,
+                    log: row.get(4)?,
+                })
+            },
+        )
     }
 
     pub fn last_ended(&self, job: &str) -> Result<Option<Run>> {
@@ -139,7 +162,8 @@ impl History {
         tell: impl FnOnce(&[Notice]) -> Result<bool>,
     ) -> Result<()> {
         for Problem { name, says, .. } in current {
-            let sql = "INSERT INTO problems (name, says, since, seen) VALUES (?1, ?2, ?3, ?3) ON CONFLICT DO UPDATE SET says = ?2, seen = ?3";
+            let sql = "INSERT INTO problems (name, says, since, seen) VALUES (?1, ?2, ?3, ?3) ON \
+                       CONFLICT DO UPDATE SET says = ?2, seen = ?3";
             self.sql.run(sql, params![name, says, now.as_second()])?;
         }
         let known = self.sql.rows(

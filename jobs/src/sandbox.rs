@@ -9,7 +9,9 @@ use net::{child, fault};
 
 const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /etc/alternatives /etc/ssl/certs /etc/ssl/openssl.cnf /etc/ca-certificates \
     /etc/pki/tls/certs /etc/pki/ca-trust /etc/resolv.conf /etc/hosts /etc/nsswitch.conf /etc/ld.so.cache /etc/localtime";
-const MAC_SYSTEM: &str = "/usr /bin /sbin /System /Library/Developer /Library/Frameworks /Applications/Xcode.app /opt/homebrew /private/etc /private/var/db /private/var/select /dev";
+const MAC_SYSTEM: &str = "/usr /bin /sbin /System /Library/Developer /Library/Frameworks \
+                          /Applications/Xcode.app /opt/homebrew /private/etc /private/var/db \
+                          /private/var/select /dev";
 const LARGEST_OUTPUT: u64 = 256 << 20;
 
 #[derive(Clone)]
@@ -30,7 +32,8 @@ impl Sandbox {
 
     fn bubblewrap(&self) -> Command {
         let mut command = Command::new("bwrap");
-        let fixed = "--unshare-all --unshare-user --share-net --uid 1000 --gid 1000 --cap-drop ALL --die-with-parent --new-session --proc /proc --dev /dev --tmpfs /tmp";
+        let fixed = "--unshare-all --unshare-user --share-net --uid 1000 --gid 1000 --cap-drop \
+                     ALL --die-with-parent --new-session --proc /proc --dev /dev --tmpfs /tmp";
         command.args(fixed.split(' '));
         let shown = Vec::from_iter(
             SYSTEM
@@ -116,7 +119,13 @@ impl Sandbox {
             .iter()
             .try_for_each(|name| hub::files::create_folder(&self.folder.join(name)))?;
         let tried = self.run(&["/usr/bin/true"], "", None, Duration::from_secs(30));
-        tried.map(drop).map_err(|failure| fault(format!("there is no sandbox here, so no job runs: it {failure} {}. On Linux, install bubblewrap", failure.complaint)))
+        tried.map(drop).map_err(|failure| {
+            fault(format!(
+                "there is no sandbox here, so no job runs: it {failure} {}. On Linux, install \
+                 bubblewrap",
+                failure.complaint
+            ))
+        })
     }
 }
 

@@ -138,9 +138,16 @@ impl History {
     /// Fails the jobs whose process is gone, and gives them.
     pub fn reconcile(&self, locks: &Path) -> Result<Vec<Work>> {
         let mut dead = Vec::new();
-        for work in self.select_work("WHERE is_active AND (work ->> 'state' = 'running' OR (work ->> 'state' = 'starting' AND abs(unixepoch() - changed) > ?))", [STARTING_SECONDS])? {
+        for work in self.select_work(
+            "WHERE is_active AND (work ->> 'state' = 'running' OR (work ->> 'state' = 'starting' \
+             AND abs(unixepoch() - changed) > ?))",
+            [STARTING_SECONDS],
+        )? {
             if let Some(_nobody_has_it) = Lock::attempt(&work.lock(locks))? {
-                dead.extend(self.change_work(work.number, &[work.state], |work| (work.state, work.status) = (State::Failed, "It was cut short, as by a restart. Start it again".into()))?);
+                dead.extend(self.change_work(work.number, &[work.state], |work| {
+                    (work.state, work.status) =
+                        (State::Failed, "It was cut short, as by a restart. Start it again".into())
+                })?);
             }
         }
         Ok(dead)

@@ -38,7 +38,8 @@ pub type Named<'a> = (&'a str, &'a Backend);
 impl Models<'_> {
     /// The first backend for a job.
     pub fn require(&self, job: Job) -> Result<Named<'_>> {
-        let none = "no model is set up, so nothing is sent anywhere; `hub model add --help` lists the kinds";
+        let none = "no model is set up, so nothing is sent anywhere; `hub model add --help` lists \
+                    the kinds";
         self.settings.chain(job).into_iter().next().ok_or_else(|| Error::Refused(none.into()))
     }
 

@@ -145,7 +145,11 @@ impl Settings {
             || tokens + i64::from(most.input_tokens + most.output_tokens)
                 > self.daily_tokens.into();
         if is_over {
-            return Err(Error::Refused("today's budget is used up; `hub costs` shows it, and [models] in config.toml sets it".into()));
+            return Err(Error::Refused(
+                "today's budget is used up; `hub costs` shows it, and [models] in config.toml \
+                 sets it"
+                    .into(),
+            ));
         }
         Ok(())
     }

@@ -37,7 +37,8 @@ fn to_wav(audio: &[u8], folder: &Path) -> Result<PathBuf> {
     let (original, wav) = (folder.join("voice"), folder.join("voice.wav"));
     std::fs::write(&original, audio).at(&original)?;
     // Only formats that name no other file or address.
-    let input = "-nostdin -v error -protocol_whitelist file -format_whitelist ogg,mp3,mov,wav,matroska,flac,aac -i";
+    let input = "-nostdin -v error -protocol_whitelist file -format_whitelist \
+                 ogg,mp3,mov,wav,matroska,flac,aac -i";
     run(Command::new("ffmpeg")
         .args(input.split(' '))
         .arg(&original)

@@ -34,10 +34,16 @@ pub fn runtime() -> Result<Runtime> {
 /// An address from the configuration, which must not hold a secret.
 pub fn parse_url(text: &str) -> Result<Url> {
     let url = Url::parse(text).ok().filter(Url::has_host);
-    let url = url.ok_or_else(|| fault("the URL is not valid; write it like https://example.org or, for IMAP, imaps://imap.example.org"))?;
+    let url = url.ok_or_else(|| {
+        fault(
+            "the URL is not valid; write it like https://example.org or, for IMAP, \
+             imaps://imap.example.org",
+        )
+    })?;
     if url.password().is_some() || !url.username().is_empty() {
         return Err(fault(
-            "the URL holds a user or password; give the user with --user, and the password when asked",
+            "the URL holds a user or password; give the user with --user, and the password when \
+             asked",
         ));
     }
     Ok(url)

@@ -43,7 +43,11 @@ pub fn health(
     };
     let workout = |session: &Session| {
         let facts = text::listed(session.workout.facts(units), ", ");
-        json!({ "day": session.date.strftime("%a %-d %b").to_string(), "title": text::shorten(&session.title, 80), "facts": facts })
+        json!({
+            "day": session.date.strftime("%a %-d %b").to_string(),
+            "title": text::shorten(&session.title, 80),
+            "facts": facts,
+        })
     };
     let readings = briefing::readings(store, first, first, clock.today())?;
     let sessions = workouts::between(store, exercises, clock.start_of(first), clock.now)?;

@@ -59,7 +59,11 @@ impl Report {
 pub fn archive(past: &[(jiff::civil::Date, String)]) -> Report {
     let day = |(date, written): &(jiff::civil::Date, String)| {
         let (heading, rest) = written.split_once('\n').unwrap_or_default();
-        serde_json::json!({ "date": date, "heading": heading.trim_start_matches("# "), "html": markdown::html(rest) })
+        serde_json::json!({
+            "date": date,
+            "heading": heading.trim_start_matches("# "),
+            "html": markdown::html(rest),
+        })
     };
     Report::built_in(
         "archive",

@@ -14,7 +14,12 @@ const MOST_NOTES: usize = 40;
 pub fn notebook(store: &Store, clock: &Clock) -> Result<Option<Report>> {
     let (today, tomorrow) = (clock.today(), clock.today().saturating_add(1.day()));
     let entries = notebook::entries(store, "", today.saturating_sub(14.days())..tomorrow, clock)?;
-    let notes = Vec::from_iter(entries.iter().rev().take(MOST_NOTES).map(|(day, note)| json!({ "title": text::shorten(&note.title, 140), "when": clock.name_day(*day) })));
+    let notes = Vec::from_iter(entries.iter().rev().take(MOST_NOTES).map(|(day, note)| {
+        json!({
+            "title": text::shorten(&note.title, 140),
+            "when": clock.name_day(*day),
+        })
+    }));
     let when = |at| {
         format!("{} {}", clock.name_day(clock.local(at).date()), clock.local(at).strftime("%H:%M"))
     };

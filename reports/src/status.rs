@@ -54,7 +54,10 @@ pub fn status(
     }
     let cost = |calls: &Spending| {
         let tokens = text::count((calls.input_tokens + calls.output_tokens) as usize, "token");
-        json!({ "name": format!("{}, {}", calls.job, calls.model), "used": format!("{tokens}, {}", calls.cost()) })
+        json!({
+            "name": format!("{}, {}", calls.job, calls.model),
+            "used": format!("{tokens}, {}", calls.cost()),
+        })
     };
     let values = json!({
         "sources": Vec::from_iter(sources.iter().filter(|one| one.standing || one.error.is_some()).map(source)),

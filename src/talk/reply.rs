@@ -179,7 +179,10 @@ impl Exchange<'_> {
     /// It may be misheard, or be someone else's voice, so it has a model's rights and no more.
     fn voice(&self, audio: &Attachment) -> Result<Option<Message>> {
         let context = self.context();
-        let voice = context.config()?.voice.as_ref().context("to be understood, a voice note needs [voice] in config.toml; docs/chat.md has the lines")?;
+        let voice = context.config()?.voice.as_ref().context(
+            "to be understood, a voice note needs [voice] in config.toml; docs/chat.md has the \
+             lines",
+        )?;
         let heard = voice.transcribe(&self.download(audio)?, &context.home.voice_key())?;
         if self.inbound.is_forwarded {
             return Ok(Some(offer_to_keep(&format!("🎙 {heard}"), &heard)));

@@ -124,7 +124,10 @@ impl Outcome for Answered {
             if self.has_model {
                 screen.line("I don't know: nothing that I found answers this.\n");
             } else {
-                screen.hint("These are the best search hits. With a model (`hub model add`), you get an answer.");
+                screen.hint(
+                    "These are the best search hits. With a model (`hub model add`), you get an \
+                     answer.",
+                );
             }
             return self.found.show(screen);
         };

@@ -92,7 +92,8 @@ impl Verb for ChatAdd {
                     "In Telegram, send /newbot to @BotFather. It answers with the token."
                 }
                 Service::Discord => {
-                    "At https://discord.com/developers/applications, make an application, install it to a server of your own with the scope `bot`, and copy the token under Bot."
+                    "At https://discord.com/developers/applications, make an application, install \
+                     it to a server of your own with the scope `bot`, and copy the token under Bot."
                 }
             });
             prompt::secret("The bot's token", "token", prompt::OR_VARIABLE)?

@@ -137,7 +137,10 @@ impl Outcome for Forgotten {
             text::count(self.erased, "signal"),
             text::count(self.samples, "measurement")
         ));
-        screen.hint("Backups and exports that you made earlier, and your chat's history, still hold what they held.");
+        screen.hint(
+            "Backups and exports that you made earlier, and your chat's history, still hold what \
+             they held.",
+        );
         for folder in &self.untouched {
             screen.problem(
                 "warning",

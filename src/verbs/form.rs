@@ -88,7 +88,10 @@ impl Outcome for Inbox {
             });
         }
         if !self.kept.is_empty() {
-            screen.hint("These could not be applied. `hub form inbox --retry` tries again, and `--discard ID` gives one up.");
+            screen.hint(
+                "These could not be applied. `hub form inbox --retry` tries again, and `--discard \
+                 ID` gives one up.",
+            );
         }
     }
 

@@ -79,6 +79,9 @@ impl Outcome for Created {
             self.home.display(),
             self.zone.as_deref().unwrap_or("local")
         ));
-        screen.hint("Next: `hub import PATH` takes in files, `hub sync` reads your sources, and `hub briefing` says what needs you.");
+        screen.hint(
+            "Next: `hub import PATH` takes in files, `hub sync` reads your sources, and `hub \
+             briefing` says what needs you.",
+        );
     }
 }

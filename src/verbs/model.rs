@@ -147,7 +147,8 @@ impl Verb for ModelAdd {
             hub::files::replace_durably(&profile, PROFILE.as_bytes())?;
         }
         let message = format!(
-            "Added {name}. Say what matters to you in {}, then see what it would be sent with `hub score --dry-run`.",
+            "Added {name}. Say what matters to you in {}, then see what it would be sent with \
+             `hub score --dry-run`.",
             profile.display()
         );
         Ok(Changed { name, message })
@@ -271,7 +272,10 @@ impl Outcome for Listed {
         };
         screen.table("", self.models.iter().map(row), &[]);
         if self.models.is_empty() {
-            screen.hint("No model is set up, so nothing is sent anywhere. `hub model add --help` lists the kinds.");
+            screen.hint(
+                "No model is set up, so nothing is sent anywhere. `hub model add --help` lists \
+                 the kinds.",
+            );
         }
     }
 

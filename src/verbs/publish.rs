@@ -69,7 +69,8 @@ impl Publish {
                 context.cloudflare()?.check_privacy(false)?;
             }
             bail!(
-                "nothing was published: {file} holds the secret of {secret}; take it out of where it was written"
+                "nothing was published: {file} holds the secret of {secret}; take it out of where \
+                 it was written"
             );
         }
         let mut published = Published {
@@ -118,14 +119,26 @@ impl Outcome for Published {
     fn show(&self, screen: &mut Screen<'_>) {
         let url = &self.url;
         match &self.plan {
-            Some(plan) if plan.changed.is_empty() => screen.line(format!("Only the heartbeat would go to {url}")),
+            Some(plan) if plan.changed.is_empty() => {
+                screen.line(format!("Only the heartbeat would go to {url}"))
+            }
             Some(plan) => {
                 screen.line(format!("These would go to {url}, with the worker and the heartbeat:"));
-                let row = |(name, size): (&String, &usize)| [name.clone(), text::count(*size, "byte"), dim(if plan.blanked.contains(name) { "blank" } else { "" })];
+                let row = |(name, size): (&String, &usize)| {
+                    [
+                        name.clone(),
+                        text::count(*size, "byte"),
+                        dim(if plan.blanked.contains(name) { "blank" } else { "" }),
+                    ]
+                };
                 screen.table("  ", plan.changed.iter().map(row), &[1]);
             }
-            None if self.deployed => screen.line(format!("Live at {url} ({} uploaded)", text::count(self.uploaded, "file"))),
-            None if self.deferred => screen.line(format!("Changes to {url} wait: the deployments for now are used up. `hub publish --force` sends them.")),
+            None if self.deployed => screen
+                .line(format!("Live at {url} ({} uploaded)", text::count(self.uploaded, "file"))),
+            None if self.deferred => screen.line(format!(
+                "Changes to {url} wait: the deployments for now are used up. `hub publish \
+                 --force` sends them."
+            )),
             None => screen.line(format!("Nothing has changed at {url}")),
         }
     }

@@ -84,7 +84,12 @@ fn of_one(context: &Context, name: &str) -> Result<Standings> {
 fn known<'a>(context: &'a Context, name: &str) -> Result<&'a String> {
     let all = &context.config()?.routines;
     let found = all.keys().find(|known| text::slug(known, 60) == text::slug(name, 60));
-    found.with_context(|| format!("there is no routine called {name}; `hub routines` lists them, and `hub routine add` sets one"))
+    found.with_context(|| {
+        format!(
+            "there is no routine called {name}; `hub routines` lists them, and `hub routine add` \
+             sets one"
+        )
+    })
 }
 
 impl Verb for RoutineAdd {

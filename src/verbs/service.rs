@@ -131,7 +131,13 @@ impl Verb for ServiceInstall {
                 .iter()
                 .try_for_each(|verb| run(&[&["systemctl", "--user"], *verb].concat()))
         };
-        started.with_context(|| format!("{} is written, but was not started. With no service manager, run `hub daemon` under another supervisor", path.display()))?;
+        started.with_context(|| {
+            format!(
+                "{} is written, but was not started. With no service manager, run `hub daemon` \
+                 under another supervisor",
+                path.display()
+            )
+        })?;
         if !IS_MAC && run(&["loginctl", "--no-ask-password", "enable-linger"]).is_err() {
             message +=
                 "\nIt stops when you log out, until you run `sudo loginctl enable-linger $USER`.";
@@ -139,7 +145,8 @@ impl Verb for ServiceInstall {
         let variables = crate::secrets::variables(context)?;
         if !variables.is_empty() {
             message += &format!(
-                "\nA service does not get your shell's variables. Add what needs {} again without --secret-env.",
+                "\nA service does not get your shell's variables. Add what needs {} again without \
+                 --secret-env.",
                 variables.join(", ")
             );
         }

@@ -185,7 +185,8 @@ impl SourceAdd {
         if context.config()?.sources.get(name).is_some_and(|known| place(known) != place(settings))
         {
             anyhow::bail!(
-                "there is already a source called {name}; choose another name, or run `hub source remove {name}` first"
+                "there is already a source called {name}; choose another name, or run `hub source \
+                 remove {name}` first"
             );
         }
         let file = context.access(name).file;

@@ -107,7 +107,14 @@ impl Verb for Remind {
             }
             Due::Never => None,
         };
-        ensure!(at.is_some_and(|at| at > clock.now), Usage("start or end it with a time that is still to come, such as at 5pm, tomorrow or in 2 hours".into()));
+        ensure!(
+            at.is_some_and(|at| at > clock.now),
+            Usage(
+                "start or end it with a time that is still to come, such as at 5pm, tomorrow or \
+                 in 2 hours"
+                    .into()
+            )
+        );
         capture(
             context,
             &Entry::todo(

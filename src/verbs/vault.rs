@@ -86,7 +86,9 @@ impl Outcome for Handled {
     fn show(&self, screen: &mut Screen<'_>) {
         screen.line(text::clean(self.text.as_ref().unwrap_or(&self.message)));
         if let Some(key) = &self.recovery_key {
-            screen.line(format!("\nThis is the vault's key, and it is shown only now. No backup holds it, so write it down\nor put it in your password manager:\n\n  {key}"));
+            screen.line(format!(
+                "\nThis is the vault's key, and it is shown only now. No backup holds it, so write it down\nor put it in your password manager:\n\n  {key}"
+            ));
         }
     }
 }

@@ -45,7 +45,9 @@ impl Outcome for Places {
             screen.table("  ", place.days.iter().map(row), &[1]);
         }
         screen.line(match self.places[..] {
-            [] => "There is no weather for those days. `hub source add weather NAME --place TOWN` adds a place.".into(),
+            [] => "There is no weather for those days. `hub source add weather NAME --place TOWN` \
+                   adds a place."
+                .into(),
             _ => dim(format!("\n{CREDIT}: {CREDIT_URL}")),
         });
     }

@@ -79,12 +79,22 @@ fn beside_the_list(context: &Context, signal: &Signal) -> Result<String> {
         Details::Mail(_) => "It is a draft, or has no date before now.".into(),
         Details::Task(task) if task.done => "It is completed.".into(),
         Details::Task(_) => "It is neither due within three days nor of top priority.".into(),
-        Details::Event(_) => "An event needs you only if it overlaps another, or you have not answered its invitation.".into(),
+        Details::Event(_) => "An event needs you only if it overlaps another, or you have not \
+                              answered its invitation."
+            .into(),
         Details::Feed(_) => {
-            let candidates = reading::candidates(context.store()?, context.clock()?, &context.attention()?)?;
-            let is_offered = reading::offered(candidates.clone()).iter().any(|one| one.id == signal.id);
+            let candidates =
+                reading::candidates(context.store()?, context.clock()?, &context.attention()?)?;
+            let is_offered =
+                reading::offered(candidates.clone()).iter().any(|one| one.id == signal.id);
             match candidates.into_iter().find(|one| one.id == signal.id) {
-                Some(one) => format!("It scores {} against your profile, and is {}among the few that are offered. {}", one.score, if is_offered { "" } else { "not " }, one.note.unwrap_or_default()),
+                Some(one) => format!(
+                    "It scores {} against your profile, and is {}among the few that are offered. \
+                     {}",
+                    one.score,
+                    if is_offered { "" } else { "not " },
+                    one.note.unwrap_or_default()
+                ),
                 None => "It is not among the fresh articles that are considered.".into(),
             }
         }

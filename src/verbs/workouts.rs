@@ -114,7 +114,10 @@ impl Outcome for Training {
     fn show(&self, screen: &mut Screen<'_>) {
         let (clock, most) = (screen.clock, self.most_shown);
         if self.workouts.is_empty() {
-            return screen.line("No workout was found. `hub import` takes Apple Health, Fitbit, Strong, Hevy, GPX and FIT.");
+            return screen.line(
+                "No workout was found. `hub import` takes Apple Health, Fitbit, Strong, Hevy, GPX \
+                 and FIT.",
+            );
         }
         screen.heading(&text::count(self.workouts.len(), "workout"));
         screen.table(

@@ -65,7 +65,8 @@ pub fn require_foreign(context: &Context, repository: &Path) -> Result<()> {
         own.iter().any(|path| path.starts_with(&repository) || repository.starts_with(path));
     ensure!(
         !is_source && !overlaps,
-        "that repository holds hub itself, its configuration, its data or one of its tools, which no agent may change"
+        "that repository holds hub itself, its configuration, its data or one of its tools, which \
+         no agent may change"
     );
     Ok(())
 }

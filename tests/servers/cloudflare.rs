@@ -110,7 +110,8 @@ impl State {
             .iter()
             .for_each(|part| mac.update(format!("{}:{part}", part.len()).as_bytes()));
         let signature = format!("{key_id}.{}", hex::encode(mac.finalize().into_bytes()));
-        let sql = "INSERT INTO inbox (id, received, body, signature) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
+        let sql = "INSERT INTO inbox (id, received, body, signature) VALUES (?, ?, ?, ?) ON \
+                   CONFLICT DO NOTHING";
         self.database.execute(sql, [id, &received, body, &signature]).unwrap();
     }
 
@@ -204,16 +205,23 @@ impl State {
             parts,
         });
         self.project["canonical_deployment"] = self.describe(self.live());
-        Ok(
-            json!({ "id": self.live().id, "url": self.project["canonical_deployment"]["url"], "latest_stage": { "name": "queued", "status": "active" } }),
-        )
+        Ok(json!({
+            "id": self.live().id,
+            "url": self.project["canonical_deployment"]["url"],
+            "latest_stage": { "name": "queued", "status": "active" },
+        }))
     }
 
     fn pages(&mut self, method: &str, path: &[&str], request: &Request, body: &Value) -> Answer {
         if (method, path.len()) == ("POST", 0) {
             need(self.project.is_null() && body["production_branch"].is_string())?;
             self.made += 1;
-            self.project = json!({ "id": format!("project{}", self.made), "subdomain": HOST, "domains": [HOST], "deployment_configs": { "production": { "fail_open": true }, "preview": { "fail_open": true } } });
+            self.project = json!({
+                "id": format!("project{}", self.made),
+                "subdomain": HOST,
+                "domains": [HOST],
+                "deployment_configs": { "production": { "fail_open": true }, "preview": { "fail_open": true } },
+            });
         } else if self.project["name"] != path[0] {
             return Err((404, 8_000_007));
         }
@@ -315,7 +323,12 @@ impl State {
             }
             ("POST", None, _) => {
                 let id = format!("id{made}");
-                items.push(json!({ "id": id, "aud": format!("aud{made}"), "client_id": format!("{made}.access"), "client_secret": format!("service-secret-{made}") }));
+                items.push(json!({
+                    "id": id,
+                    "aud": format!("aud{made}"),
+                    "client_id": format!("{made}.access"),
+                    "client_secret": format!("service-secret-{made}"),
+                }));
                 merge(items.last_mut().unwrap(), body);
                 if name == "d1/database" {
                     items.last_mut().unwrap()["uuid"] = id.into();

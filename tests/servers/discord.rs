@@ -38,7 +38,14 @@ fn put(state: &mut State, user: u64, said: &Said<'_>) {
                 (attach("voice-message.ogg", bytes), json!(1 << 13))
         }
         Said::Tap(data) => {
-            let tap = json!({ "id": id, "type": 3, "token": "t", "channel_id": format!("9{OWNER}"), "user": author, "data": { "custom_id": data } });
+            let tap = json!({
+                "id": id,
+                "type": 3,
+                "token": "t",
+                "channel_id": format!("9{OWNER}"),
+                "user": author,
+                "data": { "custom_id": data },
+            });
             return state.events.push(json!({ "t": "INTERACTION_CREATE", "d": tap }));
         }
     }
@@ -75,7 +82,11 @@ fn gateway(stream: TcpStream, shared: &Shared) -> Option<()> {
                     has_token && data["intents"] == 1 << 12,
                     "identify with direct messages alone",
                 );
-                let ready = json!({ "session_id": "s", "resume_gateway_url": url, "application": { "id": "77" } });
+                let ready = json!({
+                    "session_id": "s",
+                    "resume_gateway_url": url,
+                    "application": { "id": "77" },
+                });
                 (state.events, sent) = (vec![json!({ "t": "READY", "d": ready })], Some(0));
                 state.identifies += 1;
                 shared.1.notify_all();
@@ -143,7 +154,13 @@ fn write(state: &mut State, body: &Value, edited: Option<&str>) -> Value {
         .collect();
     let id = edited.map_or_else(|| snowflake(state), |id| id.parse().unwrap());
     state.unread.push_back(Sent { id, text: content.replace("**", "").replace('\\', ""), buttons });
-    let message = json!({ "id": id.to_string(), "channel_id": format!("9{OWNER}"), "author": { "id": "7", "bot": true }, "content": content, "nonce": body["nonce"] });
+    let message = json!({
+        "id": id.to_string(),
+        "channel_id": format!("9{OWNER}"),
+        "author": { "id": "7", "bot": true },
+        "content": content,
+        "nonce": body["nonce"],
+    });
     state.history.extend(edited.is_none().then(|| message.clone()));
     message
 }

@@ -10,13 +10,23 @@ use super::http_reply;
 use super::web::{Web, ok};
 
 pub fn error(code: u16, description: &str) -> Vec<u8> {
-    let body = json!({ "ok": false, "error_code": code, "description": description, "parameters": { "retry_after": 1 } });
+    let body = json!({
+        "ok": false,
+        "error_code": code,
+        "description": description,
+        "parameters": { "retry_after": 1 },
+    });
     http_reply(&format!("{code} -"), "", &body.to_string())
 }
 
 fn put(state: &mut State, user: u64, said: &Said<'_>) {
     state.last_id += 1;
-    let mut message = json!({ "message_id": state.last_id, "date": state.now.as_second(), "from": { "id": user }, "chat": { "id": user, "type": "private" } });
+    let mut message = json!({
+        "message_id": state.last_id,
+        "date": state.now.as_second(),
+        "from": { "id": user },
+        "chat": { "id": user, "type": "private" },
+    });
     let file_id = state.files.len().to_string();
     match *said {
         Said::Text(text) => message["text"] = text.into(),
@@ -33,7 +43,12 @@ fn put(state: &mut State, user: u64, said: &Said<'_>) {
             message["voice"] = json!({ "file_id": file_id, "duration": 3 });
         }
         Said::Tap(data) => {
-            let query = json!({ "id": state.last_id.to_string(), "from": { "id": user }, "data": data, "message": { "chat": { "id": OWNER } } });
+            let query = json!({
+                "id": state.last_id.to_string(),
+                "from": { "id": user },
+                "data": data,
+                "message": { "chat": { "id": OWNER } },
+            });
             return state
                 .events
                 .push(json!({ "update_id": state.last_id, "callback_query": query }));

@@ -113,22 +113,33 @@ pub fn connect(discord: &Discord, ledger: Ledger) -> Result<Events, Failure> {
         .queue(Budget(Mutex::new(ledger)))
         .build();
     let task = discord.web.runtime.spawn(async move {
-        let (mut shard, mut closed, mut closings) = (Shard::with_config(ShardId::ONE, config), Instant::now(), 0);
+        let (mut shard, mut closed, mut closings) =
+            (Shard::with_config(ShardId::ONE, config), Instant::now(), 0);
         // Even an idle line answers heartbeats. One that never says hello would be waited on for ever.
- while let Ok(Some(message)) = tokio::time::timeout(Duration::from_secs(300), shard.next()).await {
+        while let Ok(Some(message)) =
+            tokio::time::timeout(Duration::from_secs(300), shard.next()).await
+        {
             match message {
                 Ok(Message::Text(frame)) => {
                     let mut frame: Value = serde_json::from_str(&frame).unwrap_or_default();
                     let data = frame["d"].take();
-                    let _ = frame["t"].as_str().map(|name| sender.send(Ok((name.to_owned(), data))));
+                    let _ =
+                        frame["t"].as_str().map(|name| sender.send(Ok((name.to_owned(), data))));
                 }
                 Ok(Message::Close(Some(frame))) if matches!(frame.code, 4004 | 4010..=4014) => {
-                    let _ = sender.send(Err(Failure::Fatal(format!("Discord refused the bot (code {}); run `hub chat add discord` with a new token", frame.code))));
+                    let _ = sender.send(Err(Failure::Fatal(format!(
+                        "Discord refused the bot (code {}); run `hub chat add discord` with a new \
+                         token",
+                        frame.code
+                    ))));
                     return;
                 }
                 // The library would connect again at once, however often that is closed.
                 _ => {
-                    let _ = troubles.set_trouble(Service::Discord, Some(&Failure::Passing("the connection to Discord is down".into(), None)));
+                    let _ = troubles.set_trouble(
+                        Service::Discord,
+                        Some(&Failure::Passing("the connection to Discord is down".into(), None)),
+                    );
                     closings = if closed.elapsed().as_secs() > 120 { 0 } else { closings + 1 };
                     tokio::time::sleep(Duration::from_millis(100 << closings.min(9))).await;
                     closed = Instant::now();

@@ -88,12 +88,24 @@ fn of_message(message: &Value) -> Vec<Inbound> {
 }
 
 fn body(part: &Part) -> Value {
-    let button = |(label, id): &(String, String)| json!({ "type": 2, "style": 2, "label": label, "custom_id": id });
+    let button = |(label, id): &(String, String)| {
+        json!({
+            "type": 2,
+            "style": 2,
+            "label": label,
+            "custom_id": id,
+        })
+    };
     let rows = part
         .buttons
         .iter()
         .map(|row| json!({ "type": 1, "components": Value::from_iter(row.iter().map(button)) }));
-    json!({ "content": part.text, "components": Value::from_iter(rows), "allowed_mentions": { "parse": [] }, "flags": NO_EMBEDS })
+    json!({
+        "content": part.text,
+        "components": Value::from_iter(rows),
+        "allowed_mentions": { "parse": [] },
+        "flags": NO_EMBEDS,
+    })
 }
 
 impl Discord {
@@ -249,7 +261,14 @@ impl Discord {
     ) -> Result<()> {
         let option =
             json!([{ "type": 3, "name": "text", "description": "What follows the command" }]);
-        let command = |(name, about): (String, String)| json!({ "name": name, "description": hub::text::shorten(&about, 100), "contexts": [1], "options": option });
+        let command = |(name, about): (String, String)| {
+            json!({
+                "name": name,
+                "description": hub::text::shorten(&about, 100),
+                "contexts": [1],
+                "options": option,
+            })
+        };
         let commands: Value = listener.commands().into_iter().map(command).collect();
         if ledger.fact("discord commands")?.as_ref() != Some(&commands)
             && self

@@ -48,11 +48,24 @@ impl Import<'_> {
             FileFormat::Mail | FileFormat::Emlx => {
                 let folder = name.contains(".mbox/").then(|| mbox_file::folder_label(path));
                 feed.push(&source, weight, move |parsed| {
-                    let (raw, flags) = if format == FileFormat::Mail { (&bytes[..], Vec::new()) } else { emlx::split(&bytes) };
+                    let (raw, flags) = if format == FileFormat::Mail {
+                        (&bytes[..], Vec::new())
+                    } else {
+                        emlx::split(&bytes)
+                    };
                     let (draft, labels) = mail::draft(raw.to_vec(), None);
-                    parsed.put(None, labels.into_iter().chain(flags).chain(folder).collect(), draft);
+                    parsed.put(
+                        None,
+                        labels.into_iter().chain(flags).chain(folder).collect(),
+                        draft,
+                    );
                     if stem.ends_with(".partial") {
-                        parsed.warn_about(name, "Apple Mail keeps its attachments elsewhere; export the mailbox to get them".into());
+                        parsed.warn_about(
+                            name,
+                            "Apple Mail keeps its attachments elsewhere; export the mailbox to \
+                             get them"
+                                .into(),
+                        );
                     }
                     parsed.change(Change::Succeeded);
                 })?;

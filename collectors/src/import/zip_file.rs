@@ -33,7 +33,8 @@ pub fn collect(import: &mut Import<'_>, path: &Path, feed: &mut Feed) -> Outcome
         .fold(0, u64::saturating_add);
     if unpacked > ALWAYS_READ.max(LARGEST_RATIO * path.metadata().map_or(0, |data| data.len())) {
         return Ok(Err(format!(
-            "it unpacks to more than {LARGEST_RATIO} times its size; unpack it yourself if you trust it"
+            "it unpacks to more than {LARGEST_RATIO} times its size; unpack it yourself if you \
+             trust it"
         )));
     }
     let names = (0..zip.len())
@@ -129,7 +130,9 @@ pub fn collect(import: &mut Import<'_>, path: &Path, feed: &mut Feed) -> Outcome
         outcome.or_else(|reason| import.refuse(source, reason, feed))?;
     }
     if taken == 0 {
-        return Ok(Err("it holds no mail, calendar, contacts or health export; unpack it to import other files".into()));
+        return Ok(Err("it holds no mail, calendar, contacts or health export; unpack it to \
+                       import other files"
+            .into()));
     }
     if others > 0 {
         feed.warn(

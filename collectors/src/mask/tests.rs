@@ -85,7 +85,8 @@ fn other_numbers_and_links_stay() {
         "Join: https://us02web.zoom.us/j/84512345678?pwd=aB3dE5fG7hJ9\nMeeting ID: 845 1234 5678\nPasscode: 339911",
         "The code in version 2048 is fine, see https://example.org/commit/a8d93f0e1b7c",
         "To log in, see https://example.org/help/how-to-log-in",
-        "Please verify the budget // Can you verify https://example.org/d/1aB3dE5fG7hJ9kL/edit today?",
+        "Please verify the budget // Can you verify https://example.org/d/1aB3dE5fG7hJ9kL/edit \
+         today?",
         "Your order: https://example.com/order-confirmation/A1B2C3D4",
     ];
     for case in cases {

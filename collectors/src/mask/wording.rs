@@ -23,7 +23,8 @@ const SECRET_LINK: &str = "magic link|secure link|login link|sign-in link|sign i
 const FLEETING: &str = "works once|only once|single use|single-use|within 5 minutes|within 10 minutes|within 15 minutes|\
     for 5 minutes|for 10 minutes|for 15 minutes|five minutes|ten minutes|fifteen minutes";
 /// Only a code comes with this warning.
-const GUARDED: &str = "never ask you for it|to ask for it|to ask you for it|never ask for it|never share it|ne vous le demandera";
+const GUARDED: &str = "never ask you for it|to ask for it|to ask you for it|never ask for \
+                       it|never share it|ne vous le demandera";
 
 /// The lists below are matched, folded, against the starts of words.
 ///

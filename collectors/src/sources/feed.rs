@@ -16,7 +16,8 @@ register!(Feed);
 
 impl Setup for Feed {
     const KIND: &str = "feed";
-    const ABOUT: &str = "An RSS, Atom or JSON feed: --url. Leave that out for a private one, and its address is kept as a secret";
+    const ABOUT: &str = "An RSS, Atom or JSON feed: --url. Leave that out for a private one, and \
+                         its address is kept as a secret";
     const SECRET: &str = "The feed's address, or with --user the password";
 
     fn new(given: &mut Given) -> Result<Self, String> {

@@ -54,10 +54,9 @@ impl Address {
         }
         match given.take("url") {
             None => Ok(Self { secret, ..Self::default() }),
-            Some(_) if given.secret.is_some() => Err(
-                "the secret of this source is its address; give --url or the secret, or add --user"
-                    .into(),
-            ),
+            Some(_) if given.secret.is_some() => Err("the secret of this source is its address; \
+                                                      give --url or the secret, or add --user"
+                .into()),
             Some(url) if is_secret => {
                 given.hidden = Some(parse(&url).map_err(|error| error.to_string())?.into());
                 Ok(Self { secret, ..Self::default() })
@@ -172,5 +171,10 @@ fn parse(text: &str) -> Result<Url> {
         }
         _ => text.to_owned(),
     };
-    Url::parse(&text).ok().filter(Url::has_host).ok_or_else(|| fault("its address is not valid; write it like https://example.org/calendar.ics, or give a file with --path"))
+    Url::parse(&text).ok().filter(Url::has_host).ok_or_else(|| {
+        fault(
+            "its address is not valid; write it like https://example.org/calendar.ics, or give a \
+             file with --path",
+        )
+    })
 }

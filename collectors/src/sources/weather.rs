@@ -117,7 +117,13 @@ impl Weather {
             None if parts.len() > 1 => search(&self.place)?.into_iter().next(),
             found => found,
         };
-        found.ok_or_else(|| fault(format!("Open-Meteo knows no place called {:?}; try a town and its country, or latitude,longitude", self.place)))
+        found.ok_or_else(|| {
+            fault(format!(
+                "Open-Meteo knows no place called {:?}; try a town and its country, or \
+                 latitude,longitude",
+                self.place
+            ))
+        })
     }
 }
 

@@ -78,7 +78,13 @@ impl Card {
             })
             .rev()
             .take(2);
-        let others = others.map(|one| json!({ "from": author(one), "date": one.day, "text": words(one, LONGEST_EARLIER) }));
+        let others = others.map(|one| {
+            json!({
+                "from": author(one),
+                "date": one.day,
+                "text": words(one, LONGEST_EARLIER),
+            })
+        });
         let mut content = json!({
             "from": author(letter),
             "date": letter.day.strftime("%A %Y-%m-%d").to_string(),
@@ -93,7 +99,11 @@ impl Card {
 
     pub fn of_article(signal: &Signal, article: &Article, body: &str, written: Date) -> Self {
         let start = &body[..body.floor_char_boundary(2000)];
-        let content = json!({ "feed": text::shorten(&article.feed, 80), "title": text::without_links(&signal.title, 160), "text": text::without_links(start, 300) });
+        let content = json!({
+            "feed": text::shorten(&article.feed, 80),
+            "title": text::without_links(&signal.title, 160),
+            "text": text::without_links(start, 300),
+        });
         Self::new(Sort::Article, written, content)
     }
 }

@@ -113,7 +113,8 @@ mod tests {
 
     #[test]
     fn ordinary_text_stays_greppable() {
-        let text = "INV-2024/0042 for first_last@example.org, #12 at https://example.org/a?b=1&c=2#d costs $5";
+        let text = "INV-2024/0042 for first_last@example.org, #12 at https://example.org/a?b=1&c=2#d \
+             costs $5";
         assert_eq!(escape(text), text);
     }
 }

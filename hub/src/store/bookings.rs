@@ -36,7 +36,8 @@ impl Store {
             .to_datetime(span.start)
             .date()
             .saturating_sub(jiff::Span::new().years(1));
-        let sql = "SELECT signal, bookings FROM bookings WHERE bookings != '[]' AND (last_day IS NULL OR last_day >= ?)";
+        let sql = "SELECT signal, bookings FROM bookings WHERE bookings != '[]' AND (last_day IS \
+                   NULL OR last_day >= ?)";
         self.rows(sql, [super::metrics::day_number(since)], |row| {
             Ok((row.get(0)?, serde_json::from_str(&row.get::<_, String>(1)?).map_err(damaged)?))
         })

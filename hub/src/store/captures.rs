@@ -37,7 +37,8 @@ impl Store {
 
     /// Of one signal, or of any.
     pub fn last_edit(&self, signal: Option<Key>) -> Result<Option<Edit>> {
-        let sql = "SELECT key, signal, before, after_decision FROM edits WHERE signal = coalesce(?, signal) ORDER BY key DESC LIMIT 1";
+        let sql = "SELECT key, signal, before, after_decision FROM edits WHERE signal = \
+                   coalesce(?, signal) ORDER BY key DESC LIMIT 1";
         self.row(sql, [signal], |row| {
             Ok(Edit {
                 key: row.get(0)?,

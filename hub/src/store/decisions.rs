@@ -88,14 +88,17 @@ impl Store {
                     signal,
                     to_word(scope),
                     subject,
-                    until.map(Timestamp::as_second), decision.is_reminder
+                    until.map(Timestamp::as_second),
+                    decision.is_reminder
                 ],
             )?;
             // What is snoozed comes back, however old it is.
-            let sql = "INSERT OR IGNORE INTO watched SELECT key, ?, 0 FROM signals WHERE key = ? AND kind = 'mail'";
+            let sql = "INSERT OR IGNORE INTO watched SELECT key, ?, 0 FROM signals WHERE key = ? \
+                       AND kind = 'mail'";
             if *action == Action::Snooze {
-                self.run(sql, [at.as_second(), *signal])?; }
- receipt.map_or(Ok(()), |receipt| self.enter_receipt(receipt))
+                self.run(sql, [at.as_second(), *signal])?;
+            }
+            receipt.map_or(Ok(()), |receipt| self.enter_receipt(receipt))
         })
     }
 

@@ -77,11 +77,15 @@ impl Store {
     pub fn erase(&self, signals: &[Key], source: Option<&str>, now: Timestamp) -> Result<()> {
         self.sql.pragma_update(None, "secure_delete", "ON")?;
         self.write(|| {
-            let (signals, samples) = source.map_or(Ok((signals.to_vec(), 0)), |name| self.held_only_by(name))?;
+            let (signals, samples) =
+                source.map_or(Ok((signals.to_vec(), 0)), |name| self.held_only_by(name))?;
             let (mut tally, holders) = (Tally::default(), self.holders(&signals)?);
             let mut writer = Writer::new(self, &mut tally, now)?;
             self.erase_from_briefings(&signals, samples > 0)?;
-            self.sql.execute_batch("CREATE TEMP TABLE erased (former INTEGER PRIMARY KEY, thread INTEGER, dated INTEGER)")?;
+            self.sql.execute_batch(
+                "CREATE TEMP TABLE erased (former INTEGER PRIMARY KEY, thread INTEGER, dated \
+                 INTEGER)",
+            )?;
             for &key in &signals {
                 source.is_none().then(|| self.shut_out(key)).transpose()?;
                 writer.touched.insert(self.erase_signal(key)?);
@@ -90,14 +94,20 @@ impl Store {
                 // The path of an import that has nothing left is a trace too.
                 let sql = "SELECT key FROM sources WHERE name = ?1 AND (?2 OR NOT standing AND name != ?3
                     AND NOT EXISTS (SELECT 1 FROM places WHERE source = key) AND NOT EXISTS (SELECT 1 FROM samples WHERE source = key))";
-                if let Some(key) = self.value(sql, params![name, source == Some(name), notebook::SOURCE])? {
+                if let Some(key) =
+                    self.value(sql, params![name, source == Some(name), notebook::SOURCE])?
+                {
                     writer.erase_source(key)?;
                 }
             }
             writer.finish()?;
             self.sql.execute_batch(include_str!("after-erasing.sql"))?;
             let what = text::count(signals.len(), "signal");
-            self.enter(now, "erasure", &if source.is_some() { what + " and their source" } else { what })
+            self.enter(
+                now,
+                "erasure",
+                &if source.is_some() { what + " and their source" } else { what },
+            )
         })
     }
 
@@ -138,7 +148,11 @@ impl Store {
         let _turn = self.take_turn()?;
         self.sql.execute_batch("VACUUM")?;
         match self.value::<bool>("PRAGMA wal_checkpoint(TRUNCATE)", [])? {
-            Some(true) => Err(crate::Error::Refused("another process is reading the store, so its log still holds erased bytes; the next `hub refresh` finishes".into())),
+            Some(true) => Err(crate::Error::Refused(
+                "another process is reading the store, so its log still holds erased bytes; the \
+                 next `hub refresh` finishes"
+                    .into(),
+            )),
             _ => Ok(()),
         }
     }

@@ -89,7 +89,8 @@ impl Store {
 
     /// The days in `range` that have a value, in order.
     pub fn metric_days(&self, metric: &Metric, range: Range<Date>) -> Result<Vec<Day>> {
-        let sql = "SELECT day, value FROM metric_days WHERE metric = ? AND day >= ? AND day < ? ORDER BY day";
+        let sql = "SELECT day, value FROM metric_days WHERE metric = ? AND day >= ? AND day < ? \
+                   ORDER BY day";
         self.rows(sql, params![metric.key, day_number(range.start), day_number(range.end)], |row| {
             Ok(Day { date: numbered_day(row.get(0)?)?, value: row.get(1)? })
         })

@@ -69,14 +69,16 @@ impl Store {
 
     /// `None` counts a failure of `model`.
     pub fn keep_opinions(&self, model: &str, opinions: &[(Digest, Option<Opinion>)]) -> Result<()> {
-        let keep = |(digest, opinion): &(Digest, Option<Opinion>)| {
-            match opinion {
+        let keep = |(digest, opinion): &(Digest, Option<Opinion>)| match opinion {
             Some(opinion) => {
                 let json = serde_json::to_string(opinion).map_err(damaged)?;
                 self.run("INSERT OR REPLACE INTO opinions VALUES (?, ?)", params![digest.0, json])
             }
-            None => self.run("INSERT INTO model_failures VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET times = times + 1", params![digest.0, model]),
-        }
+            None => self.run(
+                "INSERT INTO model_failures VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET times = \
+                 times + 1",
+                params![digest.0, model],
+            ),
         };
         self.write(|| opinions.iter().try_for_each(|one| keep(one).map(drop)))
     }
@@ -110,7 +112,8 @@ impl Store {
     }
 
     pub fn end_call(&self, call: Key, used: Usage, failed: bool) -> Result<()> {
-        let sql = "UPDATE model_calls SET input_tokens = ?, output_tokens = ?, dollars = ?, failed = ? WHERE key = ?";
+        let sql = "UPDATE model_calls SET input_tokens = ?, output_tokens = ?, dollars = ?, \
+                   failed = ? WHERE key = ?";
         let values = params![used.input_tokens, used.output_tokens, used.dollars, failed, call];
         self.write(|| self.run(sql, values).map(drop))
     }

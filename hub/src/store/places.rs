@@ -60,7 +60,8 @@ pub(super) fn join_labels(labels: &[String]) -> String {
 
 impl Store {
     pub fn places(&self, signal: Key) -> Result<Places> {
-        let sql = "SELECT name, locator, labels, gone FROM places JOIN sources ON key = source WHERE signal = ?";
+        let sql = "SELECT name, locator, labels, gone FROM places JOIN sources ON key = source \
+                   WHERE signal = ?";
         let places = self.rows(sql, [signal], |row| {
             let labels: String = row.get(2)?;
             let labels = labels.lines().map(str::to_owned).collect();
@@ -137,7 +138,8 @@ impl Store {
 
 impl Writer<'_> {
     pub fn relabel(&mut self, source: Key, locator: &str, labels: &[String]) -> Result<()> {
-        let sql = "UPDATE places SET labels = ?1 WHERE source = ?2 AND locator = ?3 AND labels != ?1 AND signal != 0 RETURNING signal";
+        let sql = "UPDATE places SET labels = ?1 WHERE source = ?2 AND locator = ?3 AND labels != \
+                   ?1 AND signal != 0 RETURNING signal";
         if let Some(signal) =
             self.store.value(sql, params![join_labels(labels), source, locator])?
         {
@@ -148,7 +150,8 @@ impl Writer<'_> {
     }
 
     pub fn relocate(&mut self, source: Key, from: &str, to: &str, labels: &[String]) -> Result<()> {
-        let sql = "UPDATE OR REPLACE places SET locator = ?, labels = ? WHERE source = ? AND locator = ? RETURNING signal";
+        let sql = "UPDATE OR REPLACE places SET locator = ?, labels = ? WHERE source = ? AND \
+                   locator = ? RETURNING signal";
         if let Some(signal) =
             self.store.value(sql, params![to, join_labels(labels), source, from])?
         {
@@ -159,7 +162,8 @@ impl Writer<'_> {
     }
 
     pub fn remove(&mut self, source: Key, locator: &str) -> Result<()> {
-        let sql = "UPDATE places SET gone = 1 WHERE source = ? AND locator = ? AND NOT gone RETURNING signal";
+        let sql = "UPDATE places SET gone = 1 WHERE source = ? AND locator = ? AND NOT gone \
+                   RETURNING signal";
         if let Some(signal) = self.store.value(sql, params![source, locator])?
             && self.places_changed(signal)?
         {

@@ -123,11 +123,20 @@ impl Store {
     /// Enters what a verb declares to cost, unless that takes the day past `limit`.
     pub fn charge(&self, day: Date, verb: &str, dollars: f64, limit: f64) -> Result<()> {
         self.write(|| {
-            let spent: f64 = self.value("SELECT total(dollars) FROM charges WHERE day = ?", [day_number(day)])?.unwrap_or(0.0);
+            let spent: f64 = self
+                .value("SELECT total(dollars) FROM charges WHERE day = ?", [day_number(day)])?
+                .unwrap_or(0.0);
             if spent + dollars > limit + 1e-9 {
-                return Err(Error::Refused(format!("it costs ${dollars:.2}, and ${spent:.2} of today's ${limit:.2} are spent; `daily` under [limits] sets that")));
+                return Err(Error::Refused(format!(
+                    "it costs ${dollars:.2}, and ${spent:.2} of today's ${limit:.2} are spent; \
+                     `daily` under [limits] sets that"
+                )));
             }
-            self.run("INSERT INTO charges VALUES (?, ?, ?)", params![day_number(day), verb, dollars]).map(drop)
+            self.run(
+                "INSERT INTO charges VALUES (?, ?, ?)",
+                params![day_number(day), verb, dollars],
+            )
+            .map(drop)
         })
     }
 }

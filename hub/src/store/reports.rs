@@ -53,7 +53,8 @@ impl Store {
         let (ids, mut titles) = (self.ids_around(signals)?, Vec::new());
         let mut sections = Vec::from_iter(is_health_too.then_some("## Health"));
         for &key in signals {
-            let booked = "SELECT value ->> 'title' FROM bookings, json_each(bookings.bookings) WHERE signal = ?";
+            let booked = "SELECT value ->> 'title' FROM bookings, json_each(bookings.bookings) \
+                          WHERE signal = ?";
             titles.extend(self.rows(booked, [key], |row| Ok(row.get::<_, String>(0)?))?);
             let signal = self.signal(key)?;
             match signal.details.kind() {

@@ -23,7 +23,8 @@ impl super::Store {
         metric: &Metric,
         mut visit: impl FnMut(jiff::civil::DateTime, f64, &str) -> Result<()>,
     ) -> Result<()> {
-        let sql = "SELECT day, name, readings FROM samples JOIN sources ON key = source WHERE metric = ? AND NOT gone ORDER BY day";
+        let sql = "SELECT day, name, readings FROM samples JOIN sources ON key = source WHERE \
+                   metric = ? AND NOT gone ORDER BY day";
         let visit_day = |row: &rusqlite::Row<'_>| {
             let (midnight, source) =
                 (numbered_day(row.get(0)?)?.at(0, 0, 0, 0), row.get::<_, String>(1)?);

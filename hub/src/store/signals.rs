@@ -20,7 +20,12 @@ pub struct Original {
 
 impl Store {
     pub(super) fn select(&self, clause: &str, params: impl Params) -> Result<Vec<Signal>> {
-        let sql = ["SELECT key, id, seq, document, title, date, utc_offset, details, size, removed FROM signals ", clause].concat();
+        let sql = [
+            "SELECT key, id, seq, document, title, date, utc_offset, details, size, removed FROM \
+             signals ",
+            clause,
+        ]
+        .concat();
         self.rows(&sql, params, |row| {
             Ok(Signal {
                 key: row.get(0)?,

@@ -82,8 +82,19 @@ impl Store {
     }
 
     pub fn all_set_aside(&self) -> Result<Vec<SetAside>> {
-        self.rows("SELECT id, received, error, body, proof FROM submissions WHERE error IS NOT NULL ORDER BY received", [], |row| {
-            Ok(SetAside { id: row.get(0)?, received: instant(row.get(1)?)?, error: row.get(2)?, body: row.get(3)?, proof: row.get(4)? })
-        })
+        self.rows(
+            "SELECT id, received, error, body, proof FROM submissions WHERE error IS NOT NULL \
+             ORDER BY received",
+            [],
+            |row| {
+                Ok(SetAside {
+                    id: row.get(0)?,
+                    received: instant(row.get(1)?)?,
+                    error: row.get(2)?,
+                    body: row.get(3)?,
+                    proof: row.get(4)?,
+                })
+            },
+        )
     }
 }

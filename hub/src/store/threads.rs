@@ -33,7 +33,8 @@ impl Writer<'_> {
         let own = mail.message_id.iter().map(|id| (hash(id), hash(subject) | 1));
         for (id, topic) in own.chain(mail.references.iter().map(|id| (hash(id), REFERENCE))) {
             let thread_of = |topic: i64| {
-                let sql = "SELECT document FROM thread_links JOIN signals ON key = signal WHERE message_id = ? AND topic = ?";
+                let sql = "SELECT document FROM thread_links JOIN signals ON key = signal WHERE \
+                           message_id = ? AND topic = ?";
                 self.store.value::<Key>(sql, [id, topic])
             };
             if let Some(thread) = thread_of(topic)? {
@@ -42,7 +43,8 @@ impl Writer<'_> {
             }
             links.new.push((id, topic));
             if topic == REFERENCE {
-                let sql = "SELECT document FROM thread_links JOIN signals ON key = signal WHERE message_id = ?";
+                let sql = "SELECT document FROM thread_links JOIN signals ON key = signal WHERE \
+                           message_id = ?";
                 links.threads.extend(self.store.rows(sql, [id], |row| Ok(row.get::<_, Key>(0)?))?);
             } else {
                 links.threads.extend(thread_of(REFERENCE)?);

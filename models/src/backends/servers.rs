@@ -34,7 +34,10 @@ pub fn wire(backend: &Backend, request: &Request) -> Wire {
             }),
         ),
         _ => {
-            let format = json!({ "type": "json_schema", "json_schema": { "name": "answer", "strict": true, "schema": schema } });
+            let format = json!({
+                "type": "json_schema",
+                "json_schema": { "name": "answer", "strict": true, "schema": schema },
+            });
             let mut body =
                 json!({ "model": backend.model, "messages": messages, "response_format": format });
             let is_openai = backend.url().starts_with("https://api.openai.com");

@@ -100,7 +100,8 @@ impl Cloudflare {
             if let Some((_, flaw)) = flaws.iter().find(|(has, _)| *has) {
                 let name = text(&app["name"]);
                 return Err(fault(format!(
-                    "the Access application {name:?} {flaw}; correct or delete it under Zero Trust > Access, and run `hub site setup`"
+                    "the Access application {name:?} {flaw}; correct or delete it under Zero \
+                     Trust > Access, and run `hub site setup`"
                 )));
             }
             open.retain(|host| !ours.iter().any(|(pattern, _)| covers(pattern, host)));

@@ -42,7 +42,8 @@ impl From<Failure> for Error {
         fault(match status {
             0 => format!("Cloudflare could not be reached: {message}"),
             401 | 403 => format!(
-                "Cloudflare refused the API token ({message}); check its permissions against docs/publishing.md, and run `hub site setup` again"
+                "Cloudflare refused the API token ({message}); check its permissions against \
+                 docs/publishing.md, and run `hub site setup` again"
             ),
             429 => "Cloudflare asks for a pause; try again in five minutes".into(),
             _ => format!("Cloudflare answered {status}: {message}"),

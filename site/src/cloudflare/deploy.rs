@@ -95,7 +95,14 @@ impl<'a> Upload<'a> {
                 .scan(0, |sum, (_, bytes)| Some(std::mem::replace(sum, *sum + bytes.len())));
             let (bucket, later) =
                 rest.split_at(sizes.take_while(|before| *before < BUCKET_BYTES).take(2000).count());
-            let entry = |&(name, bytes): &(&str, &[u8])| json!({ "key": hash(name, bytes), "value": STANDARD.encode(bytes), "metadata": { "contentType": crate::content_type(name) }, "base64": true });
+            let entry = |&(name, bytes): &(&str, &[u8])| {
+                json!({
+                    "key": hash(name, bytes),
+                    "value": STANDARD.encode(bytes),
+                    "metadata": { "contentType": crate::content_type(name) },
+                    "base64": true,
+                })
+            };
             self.call("upload", &bucket.iter().map(entry).collect())?;
             rest = later;
         }
@@ -149,7 +156,12 @@ impl Cloudflare {
                 _ => Ok(None),
             }
         })?;
-        let deployment = done.ok_or_else(|| fault("Cloudflare has not finished the deployment after a minute; publish again to see how it ended"))?;
+        let deployment = done.ok_or_else(|| {
+            fault(
+                "Cloudflare has not finished the deployment after a minute; publish again to see \
+                 how it ended",
+            )
+        })?;
         let host = text(&deployment["url"]).trim_start_matches("https://").trim_end_matches('/');
         if !host.ends_with(&format!(".{}", self.settings.host)) {
             return Err(fault(format!(

@@ -21,12 +21,15 @@ pub struct Row {
 impl Cloudflare {
     fn query(&self, sql: &str, params: &[&str]) -> Result<Value> {
         let path = self.account(&format!("d1/database/{}/query", self.settings.database));
-        Ok(self.api.set(Method::POST, &path, &json!({ "sql": sql, "params": params }))?[0]["results"].take())
+        Ok(self.api.set(Method::POST, &path, &json!({ "sql": sql, "params": params }))?[0]
+            ["results"]
+            .take())
     }
 
     pub(super) fn create_tables(&self) -> Result<()> {
         // A number is never used twice, so deleting by it again can hit nothing new.
-        let inbox = "inbox (number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, received TEXT NOT NULL, body TEXT NOT NULL, signature TEXT NOT NULL)";
+        let inbox = "inbox (number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, \
+                     received TEXT NOT NULL, body TEXT NOT NULL, signature TEXT NOT NULL)";
         for table in [inbox, "heartbeat (only INTEGER PRIMARY KEY, beat TEXT NOT NULL)"] {
             self.query(&format!("CREATE TABLE IF NOT EXISTS {table}"), &[])?;
         }

@@ -31,7 +31,8 @@ impl Cloudflare {
     fn check_rules(&self, project: &Value) -> Result<Vec<String>> {
         if fails_open(project) {
             return Err(fault(
-                "the project is set to fail open, which serves pages without the worker's check; run `hub site setup`",
+                "the project is set to fail open, which serves pages without the worker's check; \
+                 run `hub site setup`",
             ));
         }
         self.audit(project)
@@ -57,7 +58,8 @@ impl Cloudflare {
                 Seen::Guarded => continue,
                 Seen::Unclear(what) => {
                     outcome = Err(fault(format!(
-                        "{host} does not send strangers to your login: {what}; try again, and if that fails run `hub site setup`"
+                        "{host} does not send strangers to your login: {what}; try again, and if \
+                         that fails run `hub site setup`"
                     )));
                     // Otherwise the worker stands guard only until the day's requests are used up.
                     if !fails_open(project) {
@@ -109,7 +111,8 @@ impl Cloudflare {
         state.canaries.retain(|at| at.duration_until(now).as_hours() < 24);
         if state.canaries.len() >= DAILY_CANARIES {
             return Err(fault(
-                "the site has failed to prove itself private three times today; run `hub site setup`",
+                "the site has failed to prove itself private three times today; run `hub site \
+                 setup`",
             ));
         }
         state.canaries.push(now);

@@ -95,7 +95,8 @@ impl Cloudflare {
         };
         let missing = || {
             fault(format!(
-                "{host} does not serve the new deployment to hub's service token; try again, and if that fails run `hub site setup`"
+                "{host} does not serve the new deployment to hub's service token; try again, and \
+                 if that fails run `hub site setup`"
             ))
         };
         patiently(7, has_marker)?.map(drop).ok_or_else(missing)

@@ -115,7 +115,10 @@ impl Cloudflare {
         } else if !is_urgent && !has_room(&self.settings, &state, publication) {
             Outcome::Deferred
         } else {
-            let production = json!({ "env_vars": variables, "d1_databases": { "INBOX": { "id": self.settings.database } } });
+            let production = json!({
+                "env_vars": variables,
+                "d1_databases": { "INBOX": { "id": self.settings.database } },
+            });
             if frame != state.frame || !is_live {
                 self.api.set(
                     Method::PATCH,

@@ -36,7 +36,9 @@ impl Cloudflare {
                 [only] => text(&only["id"]).to_owned(),
                 _ => {
                     return Err(fault(
-                        "the token does not show exactly one account; give it the permission \"Account Settings: Read\", or give the id in the dashboard's address with --account",
+                        "the token does not show exactly one account; give it the permission \
+                         \"Account Settings: Read\", or give the id in the dashboard's address \
+                         with --account",
                     ));
                 }
             };
@@ -172,8 +174,17 @@ impl Cloudflare {
 
     fn make_application(&self, project: &Value) -> Result<()> {
         let Settings { email, service_token, host, .. } = &self.settings;
-        let owner = json!({ "name": self.name("owner"), "decision": "allow", "session_duration": MONTH, "include": [{ "email": { "email": email } }] });
-        let service = json!({ "name": self.name("service"), "decision": "non_identity", "include": [{ "service_token": { "token_id": service_token } }] });
+        let owner = json!({
+            "name": self.name("owner"),
+            "decision": "allow",
+            "session_duration": MONTH,
+            "include": [{ "email": { "email": email } }],
+        });
+        let service = json!({
+            "name": self.name("service"),
+            "decision": "non_identity",
+            "include": [{ "service_token": { "token_id": service_token } }],
+        });
         let policies =
             [self.put("access/policies", &owner)?, self.put("access/policies", &service)?];
         if self.audit(project).is_ok()

@@ -7,7 +7,8 @@ use hub::{Digest, Format};
 use super::Item;
 use crate::decode;
 
-pub const NO_CALENDAR: &str = "it is no calendar, as it does not start with BEGIN:VCALENDAR; export it again, or check its address";
+pub const NO_CALENDAR: &str = "it is no calendar, as it does not start with BEGIN:VCALENDAR; \
+                               export it again, or check its address";
 pub const CANCELLATION: &str = "\nMETHOD:CANCEL\r";
 const KINDS: [&str; 4] = ["VEVENT", "VTODO", "VJOURNAL", "VTIMEZONE"];
 
@@ -74,10 +75,9 @@ pub fn split(bytes: &[u8]) -> Result<Vec<Item>, String> {
         return Err(NO_CALENDAR.into());
     }
     if !complete {
-        return Err(
-            "it is cut short, as it does not end with END:VCALENDAR; export or download it again"
-                .into(),
-        );
+        return Err("it is cut short, as it does not end with END:VCALENDAR; export or download \
+                    it again"
+            .into());
     }
     zones.sort_by(|a, b| a.0.cmp(&b.0));
     zones.dedup_by(|a, b| a.0 == b.0);

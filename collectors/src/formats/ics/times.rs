@@ -61,7 +61,10 @@ impl<'a> Times<'a> {
     fn zone(&mut self, name: &str) -> Zone {
         if !self.zones.contains_key(name) {
             let zone = self.resolve(name).unwrap_or_else(|| {
-                self.oddities.insert(format!("the time zone {name:?} is unknown and undefined, so its times are read as local"));
+                self.oddities.insert(format!(
+                    "the time zone {name:?} is unknown and undefined, so its times are read as \
+                     local"
+                ));
                 Zone::Floating
             });
             self.zones.insert(name.to_owned(), zone);

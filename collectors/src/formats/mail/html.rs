@@ -252,7 +252,8 @@ mod tests {
 
     #[test]
     fn text_is_hidden_by_sheets_size_colour_and_place_and_shown_again_inside() {
-        let sheet = "<style>.x, #y, .a b {display:none} .big {font-size:14px} .dark {background:#000} @media print {p {display:none}}</style>";
+        let sheet = "<style>.x, #y, .a b {display:none} .big {font-size:14px} .dark \
+                     {background:#000} @media print {p {display:none}}</style>";
         for hidden in [
             "<div class='w x'>no</div>",
             "<i id=y>no</i><div class=a><p><b>no</b></p></div>",
@@ -275,6 +276,14 @@ mod tests {
 
     #[test]
     fn endless_nesting_is_read() {
-        assert_eq!(read(&("<div>".repeat(200_000) + "<style>p div div div div div div div {color:red}</style><script>no</script>deep")).text, "deep");
+        assert_eq!(
+            read(
+                &("<div>".repeat(200_000)
+                    + "<style>p div div div div div div div \
+                       {color:red}</style><script>no</script>deep")
+            )
+            .text,
+            "deep"
+        );
     }
 }

@@ -15,18 +15,23 @@ pub enum DateOrder {
 
 /// Each month's names in most languages of Europe, folded. Any three or more of its first letters do.
 const MONTHS: [&str; 12] = [
-    "january januar januari janvier janeiro janner enero gennaio tammikuuta stycznia leden ledna ocak января январь",
-    "february februari fevrier fevereiro febrero febbraio helmikuuta lutego luty unora subat февраля февраль",
+    "january januar januari janvier janeiro janner enero gennaio tammikuuta stycznia leden ledna \
+     ocak января январь",
+    "february februari fevrier fevereiro febrero febbraio helmikuuta lutego luty unora subat \
+     февраля февраль",
     "march marz maerz mrz mars marzo marco marca maart mrt marts maaliskuuta brezna марта",
     "april aprile avril abril huhtikuuta kwietnia dubna nisan апреля апрель",
     "mayo maio maggio mei maja toukokuuta kvetna mayis мая маи",
     "june junio junho juin giugno kesakuuta czerwca cvn cervna haziran июня июнь",
     "july julio julho juillet luglio heinakuuta lipca cvc cervence temmuz июля июль",
     "augustus augusti aout agosto elokuuta sierpnia srpna agustos августа",
-    "september septembre septiembre setembro settembre syyskuuta wrzesnia zari eylul сентября сентябрь",
-    "october octobre octubre oktober outubro ottobre lokakuuta pazdziernika rijna ekim октября октябрь",
+    "september septembre septiembre setembro settembre syyskuuta wrzesnia zari eylul сентября \
+     сентябрь",
+    "october octobre octubre oktober outubro ottobre lokakuuta pazdziernika rijna ekim октября \
+     октябрь",
     "november novembre noviembre novembro marraskuuta listopada listopadu kasim ноября ноябрь",
-    "december decembre dezember dezembro desember diciembre dicembre joulukuuta grudnia prosince aralik декабря декабрь",
+    "december decembre dezember dezembro desember diciembre dicembre joulukuuta grudnia prosince \
+     aralik декабря декабрь",
 ];
 
 /// A date as a cell has it.
@@ -204,14 +209,18 @@ pub fn order<'a>(
         proof.get_or_insert_with(|| format!("{text:?} on line {line}"));
     }
     if firsts.len() == 1 && years.len() > 1 {
-        return Err("its dates are ambiguous: their first two digits could be the year; write years with four digits".into());
+        return Err("its dates are ambiguous: their first two digits could be the year; write \
+                    years with four digits"
+            .into());
     }
     match (day_first, month_first, open) {
         (Some(one), Some(other), _) => Err(format!(
-            "its date order is mixed: {one} is day-first and {other} is month-first; correct the file, or {FIX}"
+            "its date order is mixed: {one} is day-first and {other} is month-first; correct the \
+             file, or {FIX}"
         )),
         (None, None, Some(example)) => Err(format!(
-            "its dates are ambiguous: {example} could be day-first or month-first, and no row settles it; {FIX}"
+            "its dates are ambiguous: {example} could be day-first or month-first, and no row \
+             settles it; {FIX}"
         )),
         (None, Some(_), _) => Ok(DateOrder::MonthFirst),
         _ => Ok(DateOrder::DayFirst),

@@ -48,7 +48,10 @@ pub fn resembles(text: &str) -> bool {
 /// `file_name` names the metric of a two-column file without a header.
 pub fn read(text: &str, file_name: &str, options: Options, clock: &Clock) -> Result<Table, String> {
     let text = &narrowed(text);
-    let layout = Layout::find(text).ok_or("it has no row with a date and a number; hub reads a CSV with a date column and a column for each metric")?;
+    let layout = Layout::find(text).ok_or(
+        "it has no row with a date and a number; hub reads a CSV with a date column and a column \
+         for each metric",
+    )?;
     let header = match (&layout.header, layout.width) {
         (Some(header), _) => header.clone(),
         (None, 2) => vec![file_name.to_owned(); 2],
@@ -58,7 +61,9 @@ pub fn read(text: &str, file_name: &str, options: Options, clock: &Clock) -> Res
         header.iter().position(|cell| names.contains(&cell.to_lowercase().as_str()))
     };
     if column(&["set order", "set_index"]).is_some() {
-        return Err("it is a training log that lacks the column of dates, exercises or reps; export it again".into());
+        return Err("it is a training log that lacks the column of dates, exercises or reps; \
+                    export it again"
+            .into());
     }
 
     let mut table = Table::default();

@@ -134,7 +134,8 @@ pub fn likely_mark<'a>(
         // Where the comma is the decimal mark, spreadsheets separate with semicolons.
         (None, b',') => Ok(DecimalMark::Point),
         (None, _) => Err(format!(
-            "{example:?} under {:?} is ambiguous: its mark could be decimal or group thousands; import it with --decimal-mark point or --decimal-mark comma",
+            "{example:?} under {:?} is ambiguous: its mark could be decimal or group thousands; \
+             import it with --decimal-mark point or --decimal-mark comma",
             name.name
         )),
     }

@@ -178,8 +178,13 @@ async fn log_in(
         // A server may repeat the command in its answer, so only its code is shown.
         ImapError::No(answer) | ImapError::Bad(answer) => {
             let answer = answer.to_uppercase();
-            let advice = match ["UNAVAILABLE", "LIMIT", "OVERQUOTA", "ALERT"].into_iter().find(|code| answer.contains(code)) {
-                Some("ALERT") => "it wants something done first, such as making an app password; sign in to its web site".into(),
+            let advice = match ["UNAVAILABLE", "LIMIT", "OVERQUOTA", "ALERT"]
+                .into_iter()
+                .find(|code| answer.contains(code))
+            {
+                Some("ALERT") => "it wants something done first, such as making an app password; \
+                                  sign in to its web site"
+                    .into(),
                 Some(code) => format!("it is busy or over a limit ({code}), so try again later"),
                 None => "check the user, and the password or token".into(),
             };

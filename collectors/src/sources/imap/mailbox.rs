@@ -78,7 +78,8 @@ pub fn list(connection: &mut Connection) -> Result<Vec<Mailbox>> {
         .map_err(|reason| fault(format!("the mailboxes could not be listed: {reason}")))?;
     if is_gmail && mailboxes.iter().all(|mailbox| mailbox.label.is_some()) {
         return Err(fault(
-            "Gmail hides All Mail, so archived mail would be missed; turn on \"Show in IMAP\" for it under Settings > Labels",
+            "Gmail hides All Mail, so archived mail would be missed; turn on \"Show in IMAP\" for \
+             it under Settings > Labels",
         ));
     }
     if mailboxes.is_empty() {

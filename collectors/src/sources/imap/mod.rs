@@ -59,10 +59,9 @@ impl Setup for Settings {
         let oauth =
             given.take("client-id").map(|client_id| oauth::Application { client_id, authority });
         if oauth.is_some() && secret != Secret::File {
-            return Err(
-                "Outlook's token changes at every sync, so hub keeps it; give --client-id alone"
-                    .into(),
-            );
+            return Err("Outlook's token changes at every sync, so hub keeps it; give \
+                        --client-id alone"
+                .into());
         }
         Ok(Self { url, user, secret, oauth })
     }

@@ -33,7 +33,8 @@ impl Settings {
 
 impl Setup for Settings {
     const KIND: &str = "jmap";
-    const ABOUT: &str = "Mail from any JMAP server: --url with its origin or session URL, and --user unless the secret is a token";
+    const ABOUT: &str = "Mail from any JMAP server: --url with its origin or session URL, and \
+                         --user unless the secret is a token";
 
     fn new(given: &mut Given) -> Result<Self, String> {
         Ok(Self { url: given.url()?, user: given.take("user"), secret: given.secret() })

@@ -17,7 +17,8 @@ const DISGUISES: [&str; 12] = [
 ];
 
 /// How the mailboxes that send newsletters and offers start.
-const CAMPAIGNS: &str = "news offer offre ofert angebot promo deal marketing editor digest weekly daily letter lettre boletin events give donat";
+const CAMPAIGNS: &str = "news offer offre ofert angebot promo deal marketing editor digest weekly \
+                         daily letter lettre boletin events give donat";
 
 pub struct Sender {
     /// The owner has written to them, or they are at the owner's own firm.
