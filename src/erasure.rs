@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
+use hub::AtPath;
 use hub::files::{self, Lock};
-use hub::{AtPath, Key};
+use hub::store::Unwanted;
 use serde::{Deserialize, Serialize};
 
 use crate::Context;
@@ -19,8 +20,7 @@ use crate::verbs::render::Render;
 pub struct Erasure {
     /// The store's before it. Erasing gives it another, under which the keys mean nothing.
     pub lineage: String,
-    pub signals: Vec<Key>,
-    pub source: Option<String>,
+    pub unwanted: Unwanted,
     /// Those sent to the bot.
     pub files: Vec<PathBuf>,
 }
@@ -90,19 +90,18 @@ impl Erasure {
         if store.position()?.lineage != self.lineage {
             return Ok(());
         }
-        let standing = self.source.as_ref().filter(|name| !name.contains('/'));
-        let _no_sync = standing.map(|name| Lock::wait(&home.source_lock(name))).transpose()?;
-        if let Some(name) = standing {
-            Config::remove_source(home, name)?;
+        let mut no_sync = Vec::new();
+        if let Unwanted::Sources(names) = &self.unwanted {
+            for name in names.iter().filter(|name| !name.contains('/')) {
+                no_sync.push(Lock::wait(&home.source_lock(name))?);
+                Config::remove_source(home, name)?;
+            }
         }
         self.files.iter().try_for_each(|sent| files::remove(sent))?;
         // Either would write what it has read back into the store.
         let _no_writing = [Lock::wait(&home.lock("score"))?, Lock::wait(&home.lock("render"))?];
-        let source = self.source.as_deref();
-        let signals =
-            source.map_or(Ok((self.signals.clone(), 0)), |name| store.held_only_by(name))?.0;
-        context.mirror()?.erase(&store.ids_around(&signals)?)?;
-        Ok(store.erase(&signals, source, context.clock()?.now)?)
+        context.mirror()?.erase(&store.ids_around(&store.extent(&self.unwanted)?.0)?)?;
+        Ok(store.erase(&self.unwanted, context.clock()?.now)?)
     }
 }
 

@@ -319,3 +319,47 @@ fn a_forget_that_is_stopped_before_the_store_is_changed_is_finished_by_a_refresh
     assert!(hub.holders("uuxplugh").is_empty() && hub.total("keys") == 1);
     hub.verify();
 }
+
+#[test]
+fn a_note_takes_its_checkboxes_and_a_folder_a_metric_or_edited_words_can_be_forgotten() {
+    let hub = Hub::in_zone("UTC");
+    let note = |word| format!("# Diary\n\n{word}body\n\n- [ ] {word}task 📅 2025-03-12\n");
+    for (path, word) in [
+        ("synced/a.md", "quux"),
+        ("synced/ab.md", "kept"),
+        ("old/a.md", "plugh"),
+        ("old/deep/b.md", "xyzzy"),
+        ("older/a.md", "other"),
+    ] {
+        hub.write(path, note(word));
+    }
+    hub.json(&["source", "add", "notes", "synced", "--path", "synced"]);
+    hub.json(&["import", "old", "older"]);
+    hub.json(&["log", "frotz", "5"]);
+    hub.json(&["log", "mood", "5"]);
+    hub.json(&["refresh"]);
+    let is_gone = |word: &str, arguments: &[&str]| {
+        assert!(!hub.holders(word).is_empty(), "{word}");
+        hub.json(&[&["forget", "--yes"], arguments].concat());
+        hub.json(&["refresh"]);
+        assert!(hub.holders(word).is_empty(), "{word}: {:?}", hub.holders(word));
+    };
+    is_gone("quuxtask", &["quuxbody"]);
+    is_gone("plughtask", &["plughbody"]);
+    is_gone("xyzzy", &["--source", "old"]);
+    is_gone("rotz", &["--metric", "Frotz"]);
+    hub.json(&["amend", hub.json(&["note", "The word is zork"])["id"].as_str().unwrap(), "Gone"]);
+    is_gone("zork", &["zork"]);
+    assert!(hub.total("kepttask OR othertask") == 4 && hub.days("mood") == ["03-12 5"]);
+    hub.verify();
+}
+
+#[test]
+fn a_backup_that_could_not_be_as_it_is_named_or_configured_is_not_made() {
+    let hub = Hub::in_zone("UTC");
+    assert!(
+        hub.text(&["backup", "b.age"]).contains("no passphrase") && !hub.path("b.age").exists()
+    );
+    hub.configure("[backup]\nfolder = \"/no/such/disk\"");
+    assert!(hub.text(&["doctor"]).contains("correct [backup]"));
+}

@@ -5,7 +5,7 @@ use hub::files::{self, Lock};
 use hub::store::Store;
 use hub::{AtPath, text};
 use net::secret::Secret;
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
 use super::render::Render;
@@ -35,7 +35,7 @@ pub struct Settings {
 pub struct Backup {
     /// A new file [default: one in the folder under [backup], where the oldest are then deleted]
     file: Option<PathBuf>,
-    /// Encrypt it with a passphrase, which is asked for
+    /// Encrypt it with a passphrase, which is asked for. A name that ends in .age does the same
     #[arg(long)]
     encrypt: bool,
     /// Encrypt it with the passphrase in this variable
@@ -87,6 +87,48 @@ fn tag(file: &Path) -> Result<String> {
     Ok(std::fs::read_to_string(file).at(file)?.trim().into())
 }
 
+fn require_outside(folder: &Path, context: &Context) -> Result<()> {
+    // A folder that is made unasked would hide that its disk is not mounted.
+    ensure!(folder.is_dir(), "there is no folder {}", folder.display());
+    ensure!(
+        !home::expanded(folder).starts_with(home::expanded(context.home.folder())),
+        "a backup inside the home is lost with it; choose a place outside"
+    );
+    Ok(())
+}
+
+impl Settings {
+    fn key(&self, context: &Context) -> Result<Option<SecretString>> {
+        let key =
+            self.passphrase.as_ref().map(|secret| secret.read(&context.home.backup_passphrase()));
+        key.transpose().context("`passphrase` under [backup] gives nothing")
+    }
+
+    /// Fails if tonight's backup would.
+    pub fn check(&self, context: &Context) -> Result<()> {
+        require_outside(&home::expanded(&self.folder), context)?;
+        self.key(context).map(drop)
+    }
+}
+
+impl Backup {
+    fn key(&self, settings: Option<&Settings>, context: &Context) -> Result<Option<SecretString>> {
+        let is_named_so =
+            self.file.as_ref().is_some_and(|file| file.extension() == Some("age".as_ref()));
+        if !self.encrypt && !is_named_so && self.secret_env.is_none() {
+            return settings.map_or(Ok(None), |settings| settings.key(context));
+        }
+        let key = passphrase(self.secret_env.as_ref())?;
+        if self.secret_env.is_none() && prompt::is_at_terminal() {
+            ensure!(
+                key.expose_secret() == passphrase(None)?.expose_secret(),
+                "the two passphrases differ"
+            );
+        }
+        Ok(Some(key))
+    }
+}
+
 impl Verb for Backup {
     const NAME: &'static str = "backup";
     const CLASS: Class = Class::Maintain;
@@ -113,19 +155,7 @@ impl Verb for Backup {
                     .context("name a file, or a `folder` under [backup] in config.toml")
             })
             .transpose()?;
-        let key = match settings.and_then(|settings| settings.passphrase.as_ref()) {
-            _ if self.encrypt || self.secret_env.is_some() => {
-                Some(passphrase(self.secret_env.as_ref())?)
-            }
-            configured => configured
-                .map(|secret| secret.read(&context.home.backup_passphrase()))
-                .transpose()?,
-        };
-        if self.encrypt && self.secret_env.is_none() && prompt::is_at_terminal() {
-            let [first, again] = [key.clone(), Some(passphrase(None)?)]
-                .map(|key| key.map(|key| secrecy::ExposeSecret::expose_secret(&key).to_owned()));
-            ensure!(first == again, "the two passphrases differ");
-        }
+        let key = self.key(settings, context)?;
         let _alone = Lock::wait(&context.home.lock("backup"))?;
         let (prefix, credentials) =
             (format!("hub-{}-", tag(&context.home.backup_tag())?), key.is_some());
@@ -138,12 +168,7 @@ impl Verb for Backup {
             settings.map(|settings| home::expanded(&settings.folder).join(name)).unwrap_or_default()
         }))?;
         let folder = path.parent().unwrap_or(&path);
-        // A folder that is made unasked would hide that its disk is not mounted.
-        ensure!(folder.is_dir(), "there is no folder {}", folder.display());
-        ensure!(
-            !home::expanded(folder).starts_with(home::expanded(home)),
-            "a backup inside the home is lost with it; choose a place outside"
-        );
+        require_outside(folder, context)?;
         ensure!(!path.exists(), "{} is there already; name a new file", path.display());
 
         let (scratch, partial) = (context.home.scratch(), folder.join(format!(".{prefix}partial")));

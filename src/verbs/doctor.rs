@@ -95,6 +95,19 @@ fn live_probes(context: &Context) -> Result<Vec<Probe<'_>>> {
         };
         probes.push(probe(&format!("{} {name}", source.kind.name), &fix, look));
     }
+    let private_feeds = config.sources.iter().filter(|(_, source)| source.kind.name == "feed");
+    for (name, secret) in
+        private_feeds.filter_map(|(name, source)| Some((name, source.collector().secret()?)))
+    {
+        let look = move |context: &Context| {
+            Ok(secret.read(&context.home.secret(name)).map(|_| "its address is there".into())?)
+        };
+        probes.push(probe(&format!("feed {name}"), "add it again with `hub source add`", look));
+    }
+    if let Some(settings) = &config.backup {
+        let look = |context: &Context| settings.check(context).map(|()| "it can be made".into());
+        probes.push(probe("backup", "correct [backup] in config.toml", look));
+    }
     for service in config.services() {
         probes.push(probe(
             service.name(),

@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -13,7 +15,7 @@ use crate::screen::Screen;
 /// briefing, and are found with `in:anywhere`; its measurements no longer count.
 #[derive(clap::Args)]
 pub struct SourceRemove {
-    /// A source's name, or an imported file's path, as `hub status` shows them
+    /// A source's name, or the path of an imported file or folder
     name: String,
 }
 register!(SourceRemove);
@@ -23,19 +25,21 @@ pub struct Removed {
     name: String,
 }
 
-/// The store's name for a source, or for an import that is given by any path to it.
-pub fn known(context: &Context, given: &str) -> Result<String> {
-    let path = std::fs::canonicalize(given).or_else(|_| std::path::absolute(given))?;
-    for name in [given, &path.to_string_lossy()]
-        .into_iter()
-        .filter(|name| *name != collectors::capture::SOURCE)
-    {
-        if context.config()?.sources.contains_key(name) || context.store()?.source(name)?.is_some()
-        {
-            return Ok(name.into());
-        }
+/// The store's names for a source, for an import that is given by any path to it, or for all imports from a folder.
+pub fn known(context: &Context, given: &str) -> Result<Vec<String>> {
+    let mut names =
+        Vec::from_iter(context.store()?.sources()?.into_iter().map(|source| source.name));
+    names.retain(|name| name != collectors::capture::SOURCE);
+    if context.config()?.sources.contains_key(given) || names.iter().any(|name| name == given) {
+        return Ok(vec![given.into()]);
     }
-    anyhow::bail!("there is no source called {given}; `hub status` lists them")
+    let path = std::fs::canonicalize(given).or_else(|_| std::path::absolute(given))?;
+    names.retain(|name| Path::new(name).starts_with(&path));
+    anyhow::ensure!(
+        !names.is_empty(),
+        "there is no source called {given}; `hub status` lists them"
+    );
+    Ok(names)
 }
 
 impl Verb for SourceRemove {
@@ -44,16 +48,19 @@ impl Verb for SourceRemove {
     type Output = Removed;
 
     fn run(self, context: &Context) -> Result<Removed> {
-        let known = context.store()?.source(&known(context, &self.name)?)?;
+        let names = known(context, &self.name)?;
         if context.config()?.sources.contains_key(&self.name) {
             Config::remove_source(&context.home, &self.name)?;
         }
-        if let Some(state) = known {
-            take_in(context, |_, feed| {
-                collectors::sources::retire(state, feed);
-                Ok(())
-            })?;
-        }
+        take_in(context, |store, feed| {
+            for name in &names {
+                store
+                    .source(name)?
+                    .into_iter()
+                    .for_each(|state| collectors::sources::retire(state, feed));
+            }
+            Ok(())
+        })?;
         Ok(Removed { name: self.name })
     }
 }

@@ -132,6 +132,7 @@ CREATE TABLE samples (
     readings BLOB NOT NULL,
     UNIQUE (metric, day, source)
 ) STRICT;
+CREATE INDEX samples_by_source ON samples (source);
 
 -- Each day's one value, so that reading a year never depends on how many samples it has.
 CREATE TABLE metric_days (

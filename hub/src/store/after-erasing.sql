@@ -26,6 +26,7 @@ DELETE FROM own_addresses
 WHERE NOT EXISTS (SELECT 1 FROM signals WHERE instr(details, json_quote(address)));
 DELETE FROM documents
 WHERE key NOT IN (SELECT document FROM signals) AND coalesce(name, '') NOT LIKE 'metrics:%';
+DELETE FROM metrics WHERE NOT EXISTS (SELECT 1 FROM samples WHERE metric = metrics.key);
 -- Either could quote what was erased.
 DELETE FROM opinions;
 DELETE FROM edits;

@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
-use rusqlite::params;
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
 
 use super::writer::Writer;
 use super::{Packed, Store, Tally, from_word};
@@ -11,6 +12,16 @@ use crate::{Digest, Id, Key, Kind, Result, notebook, text};
 
 /// A place whose mail is erased keeps this in its stead, so that a sync does not fetch it again.
 pub(super) const ERASED: Key = 0;
+
+/// What is to be erased.
+#[derive(Serialize, Deserialize)]
+pub enum Unwanted {
+    /// These never come back.
+    Signals(Vec<Key>),
+    /// With all that only they hold. They may be added again.
+    Sources(Vec<String>),
+    Metric(String),
+}
 
 /// What stays of an erased signal, to know it by. A note's path, a task's line and a careless
 /// calendar's UID are used again for other things, which must not be shut out.
@@ -28,16 +39,47 @@ impl Store {
         Ok(self.value::<i64>("SELECT 1 FROM forgotten WHERE mark = ?", [mark.0])?.is_some())
     }
 
-    /// The signals that no other source holds, and how many samples it has.
-    pub fn held_only_by(&self, source: &str) -> Result<(Vec<Key>, usize)> {
-        let own = "(SELECT key FROM sources WHERE name = ?1)";
-        let sql = format!(
-            "SELECT DISTINCT signal FROM places AS one WHERE source = {own} AND signal != 0
-             AND NOT EXISTS (SELECT 1 FROM places WHERE signal = one.signal AND source != {own})"
-        );
-        let samples: Option<f64> = self
-            .value(&format!("SELECT total(count) FROM samples WHERE source = {own}"), [source])?;
-        Ok((self.rows(&sql, [source], |row| Ok(row.get(0)?))?, samples.unwrap_or(0.0) as usize))
+    /// The signals that would go, and the number of samples.
+    pub fn extent(&self, unwanted: &Unwanted) -> Result<(Vec<Key>, usize)> {
+        let samples = |clause: &str, value: &str| {
+            let sql = format!("SELECT total(count) FROM samples WHERE {clause}");
+            Result::<_>::Ok(self.value::<f64>(&sql, [value])?.unwrap_or(0.0) as usize)
+        };
+        match unwanted {
+            Unwanted::Signals(keys) => Ok((self.with_their_tasks(keys)?, 0)),
+            Unwanted::Metric(name) => Ok((
+                Vec::new(),
+                samples("metric = (SELECT key FROM metrics WHERE name = ?)", name)?,
+            )),
+            Unwanted::Sources(names) => {
+                let own =
+                    "(SELECT key FROM sources WHERE name IN (SELECT value FROM json_each(?1)))";
+                let sql = format!(
+                    "SELECT DISTINCT signal FROM places AS one WHERE source IN {own} AND signal != 0
+                     AND NOT EXISTS (SELECT 1 FROM places WHERE signal = one.signal AND +source NOT IN {own})"
+                );
+                let names = serde_json::json!(names).to_string();
+                Ok((
+                    self.rows(&sql, [&names], |row| Ok(row.get(0)?))?,
+                    samples(&format!("source IN {own}"), &names)?,
+                ))
+            }
+        }
+    }
+
+    /// A note's checkboxes are tasks of their own, whose locators start as the note's does.
+    fn with_their_tasks(&self, signals: &[Key]) -> Result<Vec<Key>> {
+        let sql = "WITH note AS (
+                SELECT source, substr(locator, 1, length(locator) - 4) AS start FROM places
+                WHERE signal = ? AND (locator = 'note' OR locator LIKE '%' || char(10) || 'note')
+            )
+            SELECT signal FROM note CROSS JOIN places USING (source)
+            WHERE locator BETWEEN start AND start || char(1114111) AND signal != 0";
+        let mut all = BTreeSet::from_iter(signals.iter().copied());
+        for key in signals {
+            all.extend(self.rows(sql, [key], |row| Ok(row.get::<_, Key>(0)?))?);
+        }
+        Ok(all.into_iter().collect())
     }
 
     /// The names of the sources that hold any of these.
@@ -72,43 +114,53 @@ impl Store {
         Ok(ids)
     }
 
-    /// The `signals` never come back. A `source` goes with all that only it holds, and may be added again.
     /// Mirror and index then take the store for another, and start anew.
-    pub fn erase(&self, signals: &[Key], source: Option<&str>, now: Timestamp) -> Result<()> {
+    pub fn erase(&self, unwanted: &Unwanted, now: Timestamp) -> Result<()> {
         self.sql.pragma_update(None, "secure_delete", "ON")?;
         self.write(|| {
-            let (signals, samples) =
-                source.map_or(Ok((signals.to_vec(), 0)), |name| self.held_only_by(name))?;
+            let (signals, samples) = self.extent(unwanted)?;
             let (mut tally, holders) = (Tally::default(), self.holders(&signals)?);
             let mut writer = Writer::new(self, &mut tally, now)?;
             self.erase_from_briefings(&signals, samples > 0)?;
             self.sql.execute_batch(
-                "CREATE TEMP TABLE erased (former INTEGER PRIMARY KEY, thread INTEGER, dated \
-                 INTEGER)",
+                "CREATE TEMP TABLE erased (former INTEGER PRIMARY KEY, thread, dated)",
             )?;
             for &key in &signals {
-                source.is_none().then(|| self.shut_out(key)).transpose()?;
+                if matches!(unwanted, Unwanted::Signals(_)) {
+                    self.shut_out(key)?;
+                }
                 writer.touched.insert(self.erase_signal(key)?);
             }
-            for name in source.into_iter().chain(holders.iter().map(String::as_str)) {
-                // The path of an import that has nothing left is a trace too.
-                let sql = "SELECT key FROM sources WHERE name = ?1 AND (?2 OR NOT standing AND name != ?3
-                    AND NOT EXISTS (SELECT 1 FROM places WHERE source = key) AND NOT EXISTS (SELECT 1 FROM samples WHERE source = key))";
-                if let Some(key) =
-                    self.value(sql, params![name, source == Some(name), notebook::SOURCE])?
-                {
-                    writer.erase_source(key)?;
+            let mut what = text::count(signals.len(), "signal");
+            match unwanted {
+                Unwanted::Signals(_) => {
+                    // The path of an import that has nothing left is a trace too.
+                    for name in holders.iter().filter(|name| *name != notebook::SOURCE) {
+                        self.is_empty_import(name)?
+                            .then(|| writer.erase_source(name))
+                            .transpose()?;
+                    }
+                }
+                Unwanted::Sources(names) => {
+                    names.iter().try_for_each(|name| writer.erase_source(name))?;
+                    what += " and their source";
+                }
+                Unwanted::Metric(name) => {
+                    writer.erase_metric(name)?;
+                    what = text::count(samples, "measurement");
                 }
             }
             writer.finish()?;
             self.sql.execute_batch(include_str!("after-erasing.sql"))?;
-            let what = text::count(signals.len(), "signal");
-            self.enter(
-                now,
-                "erasure",
-                &if source.is_some() { what + " and their source" } else { what },
-            )
+            self.enter(now, "erasure", &what)
         })
+    }
+
+    fn is_empty_import(&self, name: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM sources WHERE name = ? AND NOT standing
+            AND NOT EXISTS (SELECT 1 FROM places WHERE source = key)
+            AND NOT EXISTS (SELECT 1 FROM samples WHERE source = key)";
+        Ok(self.value::<i64>(sql, [name])?.is_some())
     }
 
     fn shut_out(&self, key: Key) -> Result<()> {
@@ -159,23 +211,30 @@ impl Store {
 }
 
 impl Writer<'_> {
-    fn erase_source(&mut self, source: Key) -> Result<()> {
-        self.withdraw_samples(source)?;
-        let shared: Vec<Key> = self.store.rows(
-            "DELETE FROM places WHERE source = ? RETURNING signal",
-            [source],
-            |row| Ok(row.get(0)?),
-        )?;
-        shared.into_iter().try_for_each(|signal| self.places_changed(signal).map(drop))?;
-        for sql in [
-            "DELETE FROM samples WHERE source = ?",
-            "DELETE FROM cursors WHERE source = ?",
-            "DELETE FROM sources WHERE key = ?",
-        ] {
-            self.store.run(sql, [source])?;
+    fn erase_source(&mut self, name: &str) -> Result<()> {
+        let Some(source) = self.store.value("SELECT key FROM sources WHERE name = ?", [name])?
+        else {
+            return Ok(());
+        };
+        // Of thousands of imported notes, none has any.
+        if self.store.value::<i64>("SELECT 1 FROM samples WHERE source = ?", [source])?.is_some() {
+            self.withdraw_samples(source)?;
+            self.store.run("DELETE FROM samples WHERE source = ?", [source])?;
         }
-        self.store
-            .run("DELETE FROM metrics WHERE key NOT IN (SELECT metric FROM samples)", [])
-            .map(drop)
+        let sql = "DELETE FROM places WHERE source = ? RETURNING signal";
+        for signal in self.store.rows(sql, [source], |row| Ok(row.get(0)?))? {
+            self.places_changed(signal)?;
+        }
+        self.store.run("DELETE FROM cursors WHERE source = ?", [source])?;
+        self.store.run("DELETE FROM sources WHERE key = ?", [source]).map(drop)
+    }
+
+    fn erase_metric(&mut self, name: &str) -> Result<()> {
+        let Some(metric) = self.store.metric(name)? else { return Ok(()) };
+        for day in self.store.metric_days(&metric, Date::MIN..Date::MAX)? {
+            self.touch_month(day.date)?;
+        }
+        self.store.run("DELETE FROM metric_days WHERE metric = ?", [metric.key])?;
+        self.store.run("DELETE FROM samples WHERE metric = ?", [metric.key]).map(drop)
     }
 }

@@ -34,6 +34,7 @@ pub use captures::Edit;
 pub use change::{Change, Sighting, Source, Tally};
 pub use decisions::{Action, Decision, Scope};
 pub use documents::{Document, Holds};
+pub use erase::Unwanted;
 pub use metrics::Metric;
 pub use model_calls::{Opinion, Spending, Usage};
 pub use packed::Packed;
