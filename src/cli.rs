@@ -91,7 +91,12 @@ pub fn main() -> ExitCode {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
     if !is_verb(&first.to_string_lossy())
         && let Ok(context) = Context::from_environment()
-        && let Ok(config) = context.config()
+        && let Ok(config) = context.config().inspect_err(|error| {
+            // It may be one of the owner's tools.
+            if !first.is_empty() && !first.to_string_lossy().starts_with('-') {
+                crate::prompt::tell(&format!("{error:#}"))
+            }
+        })
     {
         let words = Vec::from_iter(
             arguments.iter().skip(1).map(|word| word.to_string_lossy().into_owned()),

@@ -123,7 +123,7 @@ impl Context {
         });
         let path = settings.path.as_deref().unwrap_or("mirror".as_ref());
         Ok(Mirror {
-            folder: self.home.folder().join(crate::home::without_tilde(path)),
+            folder: self.home.folder().join(hub::files::without_tilde(path)),
             since: since.transpose()?,
             state: self.home.mirror_state(),
         })

@@ -209,15 +209,8 @@ impl Home {
     }
 }
 
-/// With `~` for the user's own folder.
-pub fn without_tilde(path: &Path) -> PathBuf {
-    let inside =
-        path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-    inside.unwrap_or(path.into())
-}
-
-/// The same, and with its links followed if it exists.
+/// Without `~`, and with its links followed if it exists.
 pub fn expanded(path: &Path) -> PathBuf {
-    let whole = without_tilde(path);
+    let whole = hub::files::without_tilde(path);
     whole.canonicalize().unwrap_or(whole)
 }

@@ -6,7 +6,8 @@ use crate::registry::Caller;
 use crate::{Context, cli, prompt};
 
 /// The question, the verb, and whether it is asked again after an answer.
-const STEPS: [(&str, &str, bool); 7] = [
+const STEPS: [(&str, &str, bool); 8] = [
+    ("Your time zone, such as Europe/Berlin, if it is not this machine's", "init --zone", false),
     ("Your email address", "init --address", true),
     ("A file or folder to import, such as a Google Takeout", "import --", true),
     (
@@ -41,17 +42,9 @@ fn words(verb: &str, answer: &str, context: &Context) -> Result<Option<Vec<Strin
             let is_free = |name: &String| {
                 context.config().is_ok_and(|config| !config.sources.contains_key(name))
             };
-            words.extend(
-                [kind.clone()].into_iter().chain(
-                    (1..99)
-                        .map(
-                            |number| {
-                                if number == 1 { kind.clone() } else { format!("{kind}{number}") }
-                            },
-                        )
-                        .find(is_free),
-                ),
-            );
+            let numbered = (2..99).map(|number| format!("{kind}{number}"));
+            words.push(kind.clone());
+            words.extend([kind.clone()].into_iter().chain(numbered).find(is_free));
         }
         "model add" => {
             words.push(kind);
@@ -60,9 +53,7 @@ fn words(verb: &str, answer: &str, context: &Context) -> Result<Option<Vec<Strin
                     .map(|model| format!("--model={model}")),
             );
         }
-        "import --" => words.push(
-            crate::home::expanded(answer.trim_matches(['\'', '"']).as_ref()).display().to_string(),
-        ),
+        "import --" => words.push(hub::files::typed(answer).display().to_string()),
         _ => words.push(kind),
     }
     Ok(Some(words))
@@ -78,10 +69,12 @@ pub fn give(start: &Context) -> Result<()> {
             "\n{}",
             console::style(format!("hub {}", verb.trim_end_matches(" --"))).dim()
         ));
+        let mut question = question;
         while let Some(answer) = prompt::ask(question) {
-            let context = Context::new(start.home.clone(), start.fixed_now);
+            let context = start.anew();
             let Some(words) = words(verb, &answer, &context)? else { break };
             match cli::call(Caller::CommandLine, &words, &context) {
+                Ok(_) if words[0] == "init" => {}
                 Ok(done) => prompt::tell(done.text(context.clock()?).0.trim_end()),
                 Err(error) => {
                     prompt::tell(&format!(
@@ -94,6 +87,7 @@ pub fn give(start: &Context) -> Result<()> {
             if !is_repeated {
                 break;
             }
+            question = "Another, or Enter to go on";
         }
     }
     Ok(())

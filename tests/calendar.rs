@@ -208,3 +208,15 @@ fn mailed_updates_change_what_they_name_and_nothing_else() {
     );
     assert_eq!(column(&hub.json(&["agenda", "april"])["occurrences"], "title"), ["Standup"]);
 }
+
+#[test]
+fn an_agenda_of_millennia_is_refused() {
+    let hub = Hub::in_zone("UTC");
+    hub.import(
+        "a.ics",
+        calendar(&["UID:a\nDTSTART:20250312T000000Z\nRRULE:FREQ=MINUTELY;INTERVAL=5"]),
+    );
+    assert!(
+        hub.text(&["agenda", "--from", "2025-03-12", "--to", "9000-01-01"]).contains("fewer days")
+    );
+}

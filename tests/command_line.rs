@@ -138,7 +138,10 @@ fn completions_and_the_man_page_come_from_the_registry() {
 fn on_a_terminal_init_asks_for_each_part_and_each_can_be_skipped() {
     let hub = Hub::new();
     hub.write("My notes/a.md", "Walrus");
-    hub.write("typed", "not an address\nMira@example.org\n\nMy notes\n\n\n\n\n\nno\n");
+    hub.write(
+        "typed",
+        "Asia/Tokyo\nnot an address\nMira@example.org\n\nMy\\ notes\n\n\n\n\n\nno\n",
+    );
     let mut terminal = std::process::Command::new("script");
     terminal
         .args(["-qec", &format!("{} init", env!("CARGO_BIN_EXE_hub")), "/dev/null"])
@@ -155,4 +158,5 @@ fn on_a_terminal_init_asks_for_each_part_and_each_can_be_skipped() {
         "{said}"
     );
     assert!(hub.total("walrus") == 1 && hub.json(&["init"])["addresses"][0] == "mira@example.org");
+    assert_eq!(hub.json(&["init"])["zone"], "Asia/Tokyo");
 }

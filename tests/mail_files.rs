@@ -240,3 +240,22 @@ fn an_export_gives_the_originals_back() {
     hub.exits(1, &["export", "tricky", "--output", "ada.mbox"]);
     assert_eq!(counts(&hub.json(&["import", "ada.mbox"])), [0, 0, 31, 0]);
 }
+
+#[test]
+fn a_mail_that_forwards_a_whole_folder_keeps_its_own_words() {
+    let hub = Hub::new();
+    let inner = "--b\nContent-Type: message/rfc822\n\nSubject: Old\n\nInnerword.\n".repeat(600);
+    let body = format!("--b\n\nOuterword.\n{inner}--b--\n");
+    hub.import(
+        "a.eml",
+        mail(
+            "1",
+            3,
+            "ada@example.org",
+            "All",
+            "Content-Type: multipart/mixed; boundary=b\n",
+            &body,
+        ),
+    );
+    assert_eq!((hub.total("outerword"), hub.total("innerword")), (1, 1));
+}

@@ -16,10 +16,10 @@ pub(crate) fn source() -> Arc<Source> {
     Arc::new(Source { name: SOURCE.into(), kind: "capture".into(), standing: false })
 }
 
-/// Saying the same thing twice makes two captures, so a capture's identity is random.
 /// A note or a to-do of the owner's, in their words.
 #[derive(Clone)]
 pub struct Entry {
+    /// Random, since saying the same thing twice makes two captures.
     pub identity: Digest,
     pub is_todo: bool,
     /// Empty for a plain one.

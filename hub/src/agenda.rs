@@ -1,5 +1,6 @@
 //! The owner's calendar for a span of days.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use jiff::civil::Date;
@@ -14,7 +15,7 @@ use crate::{Clock, Details, Error, Id, Key, Kind, Result, Signal};
 /// Free time is listed for this many days.
 const MOST_FREE_DAYS: usize = 366;
 /// The most occurrences in one answer: a busy calendar's whole lifetime.
-const MOST_OCCURRENCES: usize = 500_000;
+pub(crate) const MOST_OCCURRENCES: usize = 500_000;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Occurrence {
@@ -200,17 +201,17 @@ fn with_loose_changes(signals: Vec<Signal>, clock: &Clock) -> Vec<Signal> {
     let (loose, mut whole): (Vec<_>, Vec<_>) = signals.into_iter().partition(
         |signal| matches!(&signal.details, Details::Event(series) if series.is_only_changes()),
     );
+    let mut places = HashMap::new();
+    for (at, signal) in whole.iter().enumerate().filter(|_| !loose.is_empty()) {
+        if let Details::Event(series) = &signal.details {
+            places.entry(series.uid.clone()).or_insert(at);
+        }
+    }
     for signal in loose {
         let Details::Event(changes) = &signal.details else { continue };
-        let series = whole.iter_mut().find_map(|other| match &mut other.details {
-            Details::Event(series) if series.uid == changes.uid && !series.is_only_changes() => {
-                Some(series)
-            }
-            _ => None,
-        });
-        match series {
-            Some(series) => series.take_changes(changes.clone(), clock),
-            None => whole.push(signal),
+        match places.get(&changes.uid).map(|&at| &mut whole[at].details) {
+            Some(Details::Event(series)) => series.take_changes(changes.clone(), clock),
+            _ => whole.push(signal),
         }
     }
     whole

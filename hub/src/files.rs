@@ -64,6 +64,26 @@ pub fn create_named(folder: &Path, name: &str) -> Result<(PathBuf, File)> {
     }
 }
 
+/// With `~` for the user's own folder.
+pub fn without_tilde(path: &Path) -> PathBuf {
+    let inside =
+        path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    inside.unwrap_or(path.into())
+}
+
+/// A path as it is typed or dragged into a prompt, where no shell has taken off its quoting.
+pub fn typed(answer: &str) -> PathBuf {
+    let mut characters = answer.trim_matches(['\'', '"']).chars();
+    let unescaped = std::iter::from_fn(|| {
+        characters.next().and_then(|c| if c == '\\' { characters.next() } else { Some(c) })
+    });
+    if Path::new(answer).exists() {
+        answer.into()
+    } else {
+        without_tilde(String::from_iter(unescaped).as_ref())
+    }
+}
+
 /// Copies a file or a whole folder, if it is there.
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
     for file in walkdir::WalkDir::new(from)

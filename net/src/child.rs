@@ -95,7 +95,9 @@ pub fn run(
         end(child);
         let (reason, printed) = match (output, waited) {
             (Ok(_), _) if !is_whole => {
-                (Some(format!("printed more than {} KB", limit >> 10)), Vec::new())
+                let (size, unit) =
+                    if limit < 1 << 20 { (limit >> 10, "KB") } else { (limit >> 20, "MB") };
+                (Some(format!("printed more than {size} {unit}")), Vec::new())
             }
             (Ok(output), Ok(Some(status))) if status.success() => return Ok(output),
             (Ok(output), Ok(Some(status))) => (Some(format!("failed ({status})")), output),

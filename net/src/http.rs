@@ -117,7 +117,7 @@ pub async fn follow(
     limit: usize,
     request: impl Fn(&Url) -> Result<RequestBuilder>,
 ) -> Result<(Url, Reply)> {
-    for _ in 0..MOST_REDIRECTS {
+    for _ in 0..=MOST_REDIRECTS {
         let reply = fetch(request(&url)?, limit).await?;
         match reply
             .header(LOCATION)
@@ -128,7 +128,7 @@ pub async fn follow(
             None => return Ok((url, reply)),
         }
     }
-    Err(fault("the server redirects in a circle"))
+    Err(fault(format!("the server redirects more than {MOST_REDIRECTS} times")))
 }
 
 /// Sends a request that is safe to repeat. A reply above `limit` bytes is an error.

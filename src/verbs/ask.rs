@@ -51,8 +51,11 @@ impl Verb for Ask {
             .filter(|word| !word.is_empty() && !text::is_filler(word))
             .collect();
         words.truncate(24);
-        if words.is_empty() || question.len() > LONGEST_QUESTION {
-            return Err(Usage("ask in a sentence or two that names what it is about".into()).into());
+        if words.is_empty() || question.chars().count() > LONGEST_QUESTION {
+            return Err(Usage(format!(
+                "name what it is about, in at most {LONGEST_QUESTION} characters"
+            ))
+            .into());
         }
         let (store, clock, models, settings) =
             (context.store()?, context.clock()?, context.models()?, context.attention()?);

@@ -47,6 +47,26 @@ impl Verb for Completions {
     }
 }
 
+/// With a section for each verb, since nothing has installed their own pages.
+fn whole_page() -> std::io::Result<Vec<u8>> {
+    let (mut page, main) = (Vec::new(), clap_mangen::Man::new(cli::command()));
+    main.render_title(&mut page)?;
+    main.render_name_section(&mut page)?;
+    main.render_synopsis_section(&mut page)?;
+    main.render_options_section(&mut page)?;
+    for entry in crate::registry::entries() {
+        let (mut section, verb) =
+            (Vec::new(), clap_mangen::Man::new(entry.command().disable_help_flag(true)));
+        verb.render_description_section(&mut section)?;
+        verb.render_options_section(&mut section)?;
+        let section = String::from_utf8_lossy(&section).replace(".SH OPTIONS\n", "");
+        page.extend(
+            section.replace(".SH DESCRIPTION", &format!(".SH \"hub {}\"", entry.name)).bytes(),
+        );
+    }
+    Ok(page)
+}
+
 impl Verb for Man {
     const NAME: &'static str = "man";
     const CLASS: Class = Class::Local;
@@ -57,7 +77,7 @@ impl Verb for Man {
         match self.to {
             Some(folder) => std::fs::create_dir_all(&folder)
                 .and_then(|()| clap_mangen::generate_to(cli::command(), folder))?,
-            None => clap_mangen::Man::new(cli::command()).render(&mut page)?,
+            None => page = whole_page()?,
         }
         Ok(Generated { text: String::from_utf8(page)? })
     }

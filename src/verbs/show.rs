@@ -167,6 +167,7 @@ fn save(store: &Store, signal: &Signal, which: &str, folder: &Path) -> Result<Ve
     };
     let mut saved = Vec::new();
     for (_, (name, bytes)) in (1..).zip(all).filter(is_wanted) {
+        hub::files::create_folder(folder)?;
         let (path, mut file) = hub::files::create_named(folder, &name)?;
         file.write_all(&bytes).at(&path)?;
         saved.push(std::path::absolute(path)?);

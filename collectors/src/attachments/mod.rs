@@ -95,6 +95,9 @@ fn read(program: &Path, kind: Document, bytes: &[u8]) -> Result<String, String> 
         PATIENCE,
         LONGEST_TEXT as u64,
     )
-    .map_err(|failure| failure.to_string())?;
+    .map_err(|failure| match failure.stderr.contains("memory allocation") {
+        true => "takes too much memory".into(),
+        false => failure.to_string(),
+    })?;
     Ok(String::from_utf8_lossy(&output).into_owned())
 }

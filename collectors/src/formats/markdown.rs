@@ -13,6 +13,16 @@ use hub::when::day;
 /// The locator of the note itself, beside those of its tasks.
 pub const NOTE: &str = "note";
 
+/// Storing, mirroring and indexing a note takes eight times its size in memory.
+pub fn check_size(bytes: usize) -> Result<(), String> {
+    const LARGEST: usize = 64 << 20;
+    if bytes > LARGEST {
+        Err(format!("it is larger than {} MB; split it", LARGEST >> 20))
+    } else {
+        Ok(())
+    }
+}
+
 /// The note at `path` and its tasks, each with its locator.
 pub fn drafts(
     raw: Vec<u8>,

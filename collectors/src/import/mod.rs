@@ -190,7 +190,10 @@ pub(crate) fn read(input: impl Read, size: u64) -> Result<Vec<u8>, String> {
         input.take(LARGEST_FILE + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
     }
     if size.max(bytes.len() as u64) > LARGEST_FILE {
-        return Err(format!("it is larger than {} MB; split it", LARGEST_FILE >> 20));
+        return Err(format!(
+            "it is larger than {} MB, which is the most that hub reads of one file",
+            LARGEST_FILE >> 20
+        ));
     }
     Ok(bytes)
 }

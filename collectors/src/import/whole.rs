@@ -34,6 +34,9 @@ impl Import<'_> {
         feed: &mut Feed,
     ) -> Outcome {
         let (name, weight, clock) = (path.display().to_string(), bytes.len(), self.clock);
+        if format == FileFormat::Note {
+            readable!(markdown::check_size(weight));
+        }
         let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let source = match format {
             // A folder of ten thousand mails is one source, not ten thousand.

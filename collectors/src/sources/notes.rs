@@ -115,6 +115,7 @@ impl Collector for Notes {
             let stamp = stamp.filter(|_| file.unsettled().is_zero());
             let bytes = match std::fs::File::open(&file.path)
                 .map_err(|error| error.to_string())
+                .and_then(|input| markdown::check_size(file.size as usize).map(|()| input))
                 .and_then(|input| crate::import::read(input, file.size))
             {
                 Ok(bytes) => bytes,

@@ -176,7 +176,7 @@ impl Given {
     }
 
     pub fn path(&mut self) -> Result<PathBuf, String> {
-        std::path::absolute(self.need("path", "Folder")?)
+        std::path::absolute(hub::files::typed(&self.need("path", "Folder")?))
             .map_err(|error| format!("--path: {error}"))
     }
 

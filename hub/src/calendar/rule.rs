@@ -13,6 +13,8 @@ use super::Time;
 const MOST_PER_DAY: usize = 288;
 /// The largest COUNT.
 const MOST_COUNTED: usize = 100_000;
+/// So far past what an agenda takes that it refuses, before memory runs out.
+const MOST_EXPANDED: usize = crate::agenda::MOST_OCCURRENCES + 100_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rule {
@@ -65,6 +67,7 @@ impl Rule {
         times(rule, begin)
             .skip_while(|time| *time < first)
             .take_while(|time| *time <= last)
+            .take(MOST_EXPANDED)
             .collect()
     }
 

@@ -59,9 +59,26 @@ pub fn due_in(text: &str, clock: &Clock) -> Due {
         !is_topic(part.start) && (has_day(own) || has_time(own)) && read(own, clock).is_some()
     };
     let lengths = || (1..count.min(LONGEST + 1)).rev();
+    let repeats = |at: usize| {
+        let is_period = |next: &String| {
+            is_weekday(next)
+                || ["day", "morning", "evening", "night", "week", "month"].contains(&next.as_str())
+        };
+        ["every", "each"].contains(&words[at].as_str()) && words.get(at + 1).is_some_and(is_period)
+    };
+    let is_date = |word: &str| {
+        word.split_once(['/', '.']).is_some_and(|(one, two)| {
+            one.parse::<u8>().is_ok() && two.starts_with(char::is_numeric)
+        })
+    };
+    let unclear_from = |at: usize| Due::Unclear(words[at..count.min(at + 3)].join(" "));
     let Some(edge) = lengths().flat_map(|length| [count - length..count, 0..length]).find(is_plain)
     else {
-        return Due::Never;
+        let ends_in_date =
+            |at: usize| at + 1 == count && words[at].contains('/') && is_date(&words[at]);
+        return (0..count)
+            .find(|&at| repeats(at) || ends_in_date(at))
+            .map_or(Due::Never, unclear_from);
     };
     let own = &words[edge.clone()];
     let rest = if edge.start == 0 { edge.end..count } else { 0..edge.start };
@@ -84,26 +101,17 @@ pub fn due_in(text: &str, clock: &Clock) -> Due {
 
     let speaks_of_a_day = |&at: &usize| {
         let word = words[at].as_str();
-        let is_date = word.split_once(['/', '.']).is_some_and(|(one, two)| {
-            one.parse::<u8>().is_ok() && two.starts_with(char::is_numeric)
-        });
         let is_beside = at + 1 == edge.start || at == edge.end;
-        let repeats = ["every", "each"].contains(&word)
-            && words.get(at + 1).is_some_and(|next| {
-                is_weekday(next)
-                    || ["day", "morning", "evening", "night", "week", "month"]
-                        .contains(&next.as_str())
-            });
-        repeats
+        repeats(at)
             || (!is_topic(at)
                 && if has_day(&phrase) {
                     is_weekday(word) && is_beside
                 } else {
-                    is_weekday(word) || (is_date && (is_beside || word.contains('/')))
+                    is_weekday(word) || (is_date(word) && (is_beside || word.contains('/')))
                 })
     };
     if let Some(at) = rest.filter(|at| !other.contains(at)).find(speaks_of_a_day) {
-        return Due::Unclear(words[at..count.min(at + 3)].join(" "));
+        return unclear_from(at);
     }
     let is_coming = |at: &Timestamp| *at > clock.now || *at == clock.start_of(clock.today());
     read(&phrase, clock)
@@ -140,6 +148,9 @@ mod tests {
             ("Ada Friday 22 March", "unclear"),
             ("pay rent 15/4 at 9am", "unclear"),
             ("pills every monday at 9am", "unclear"),
+            ("pay 15/4", "unclear"),
+            ("gym every monday", "unclear"),
+            ("Buy 1/2 a loaf", "never"),
             ("Read John 3:16", "never"),
             ("Buy 3d printer", "never"),
             ("Photos from last Friday", "never"),

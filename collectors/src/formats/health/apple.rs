@@ -93,7 +93,11 @@ pub fn read(input: impl Read, clock: &Clock) -> Result<Export, String> {
     loop {
         buffer.clear();
         reader.get_mut().set_limit(LONGEST);
-        match reader.read_event_into(&mut buffer).map_err(|error| cut_short(error.to_string()))? {
+        let event = reader.read_event_into(&mut buffer);
+        if reader.get_mut().limit() == 0 {
+            return Err(format!("one of its tags is larger than {} MB", LONGEST >> 20));
+        }
+        match event.map_err(|error| cut_short(error.to_string()))? {
             Event::Start(tag) => parser.open(&tag, ">")?,
             Event::Empty(tag) => {
                 parser.open(&tag, "/>")?;

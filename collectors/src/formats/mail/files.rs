@@ -9,7 +9,7 @@ use crate::attachments::{Document, LONGEST_TEXT};
 use crate::{decode, mask};
 
 /// Attachments of attached mails are read to this depth.
-const DEEPEST: usize = 4;
+const DEEPEST: usize = 16;
 
 pub fn name(message: &Message<'_>, part: &MessagePart<'_>) -> Option<String> {
     // The parser loses a value that is folded right after its `=`, as Exchange writes long names.

@@ -26,7 +26,7 @@ use crate::mask;
 pub const LARGEST: usize = 256 << 20;
 /// A mail's first and its last references place it in its thread; the rest add nothing.
 const MOST_REFERENCES: usize = 50;
-/// Freeing nested messages recurses, so a mail with more of them is kept without being taken apart.
+/// Freeing nested messages recurses, so a mail is taken apart only as far as this many.
 const MOST_NESTED: usize = 500;
 
 pub fn too_large() -> String {
@@ -91,9 +91,8 @@ pub fn read(raw: &[u8]) -> Read {
 fn parse(raw: &[u8]) -> Option<Message<'_>> {
     let raw = without_preamble(raw);
     let is_nesting = |&at: &usize| raw[at.saturating_sub(4)..at].eq_ignore_ascii_case(b"/rfc");
-    let nested = memchr::memmem::find_iter(raw, b"822").filter(is_nesting).count();
-    if nested > MOST_NESTED { PARSER.parse_headers(raw) } else { PARSER.parse(raw) }
-        .filter(|_| has_headers(raw, 1))
+    let end = memchr::memmem::find_iter(raw, b"822").filter(is_nesting).nth(MOST_NESTED);
+    PARSER.parse(&raw[..end.unwrap_or(raw.len())]).filter(|_| has_headers(raw, 1))
 }
 
 fn from_message(message: &Message<'_>) -> Read {
