@@ -20,23 +20,15 @@ const ARCHIVED_DAYS: u32 = 30;
 /// Until this hour, a later render takes the place of the day's briefing in the archive.
 const MORNING_ENDS: i8 = 8;
 const LARGEST_FILE: u64 = 1 << 20;
-/// The built-in reports, and the site's other addresses.
-pub const TAKEN: [&str; 14] = [
-    "notebook",
-    "routines",
-    "briefing",
-    "week",
-    "archive",
-    "capture",
-    "health",
-    "status",
-    "index",
-    "404",
-    "sent",
-    "submit",
-    "heartbeat",
-    "alive",
-];
+/// In the order in which they are listed.
+const BUILT_IN: [&str; 8] =
+    ["briefing", "week", "routines", "notebook", "archive", "capture", "health", "status"];
+const OTHER_ADDRESSES: [&str; 6] = ["index", "404", "sent", "submit", "heartbeat", "alive"];
+
+/// Whether no page of the owner's may have this slug.
+pub fn is_taken(slug: &str) -> bool {
+    BUILT_IN.contains(&slug) || OTHER_ADDRESSES.contains(&slug)
+}
 
 pub struct Pages {
     pub press: Press,
@@ -70,43 +62,50 @@ fn files_in(
     Ok(files)
 }
 
-fn built_in(context: &Context, briefing: &Briefing, forms: &[forms::Form]) -> Result<Vec<Report>> {
-    let (store, clock, spent) =
-        (context.store()?, context.clock()?, Costs::default().run(context)?);
-    let sources = crate::verbs::status::sources(context)?;
-    let shown = Vec::from_iter(forms.iter().filter(|form| !form.hidden));
+fn archive(context: &Context) -> Result<Report> {
+    let mut past = context.store()?.past_briefings(context.clock()?.today(), ARCHIVED_DAYS)?;
     // A secret that once got into a briefing would stop publishing for as long as that is archived.
-    let (mut past, secrets) =
-        (store.past_briefings(clock.today(), ARCHIVED_DAYS)?, crate::secrets::all(context)?);
+    let secrets = crate::secrets::all(context)?;
     past.retain(|(_, markdown)| {
         let text = markdown.replace('\\', "");
         !secrets.iter().any(|(_, secret)| text.contains(&secret.replace('\\', "")))
     });
-    let mut reports = vec![
-        Report::built_in("briefing", "Daily", BriefingView::new(briefing, clock)),
-        reports::week(store, briefing, clock)?,
-        reports::archive(&past),
-        Report::built_in(
-            "capture",
-            "Daily",
-            json!({ "forms": shown, "longest_text": forms::LONGEST_TEXT }),
-        ),
-        reports::health(store, clock, &briefing.units, &context.config()?.exercises)?,
-        reports::status(
-            store,
-            clock,
-            &sources,
-            &briefing.stale,
-            &spent.costs,
-            &spent.today.describe(),
-        )?,
-    ];
-    let routines = hub::routines::standings(store, &context.config()?.routines, clock)?;
-    reports.splice(
-        2..2,
-        reports::routines(&routines).into_iter().chain(reports::notebook(store, clock)?),
-    );
-    Ok(reports)
+    Ok(reports::archive(&past))
+}
+
+/// One of [`BUILT_IN`]. `None` if it would be empty.
+fn built_in(
+    slug: &str,
+    context: &Context,
+    briefing: &Briefing,
+    forms: &[forms::Form],
+) -> Result<Option<Report>> {
+    let (store, clock, config) = (context.store()?, context.clock()?, context.config()?);
+    Ok(match slug {
+        "briefing" => Some(Report::built_in(slug, "Daily", BriefingView::new(briefing, clock))),
+        "week" => Some(reports::week(store, briefing, clock)?),
+        "routines" => reports::routines(&hub::routines::standings(store, &config.routines, clock)?),
+        "notebook" => reports::notebook(store, clock)?,
+        "archive" => Some(archive(context)?),
+        "capture" => {
+            let shown = Vec::from_iter(forms.iter().filter(|form| !form.hidden));
+            let values = json!({ "forms": shown, "longest_text": forms::LONGEST_TEXT });
+            Some(Report::built_in(slug, "Daily", values))
+        }
+        "health" => Some(reports::health(store, clock, &briefing.units, &config.exercises)?),
+        _ => {
+            let (sources, spent) =
+                (crate::verbs::status::sources(context)?, Costs::default().run(context)?);
+            Some(reports::status(
+                store,
+                clock,
+                &sources,
+                &briefing.stale,
+                &spent.costs,
+                &spent.today.describe(),
+            )?)
+        }
+    })
 }
 
 /// The pages that no other links to.
@@ -230,18 +229,33 @@ fn press(
 impl Pages {
     /// Without `keys`, forms have no tokens and cannot be sent.
     pub fn gather(context: &Context, keys: Option<&forms::Keys>) -> Result<Self> {
+        Self::including(None, context, keys)
+    }
+
+    /// If a built-in report is `wanted`, no other is made.
+    pub fn including(
+        wanted: Option<&str>,
+        context: &Context,
+        keys: Option<&forms::Keys>,
+    ) -> Result<Self> {
+        let only = wanted.filter(|slug| BUILT_IN.contains(slug));
         let (briefing, mut problems) = (Brief {}.run(context)?, Vec::new());
         let forms = usable_forms(context, &mut problems)?;
         let extras = extras(context, &briefing, &forms, keys)?;
-        let mut reports = built_in(context, &briefing, &forms)?;
+        let mut reports = Vec::new();
+        for slug in BUILT_IN.into_iter().filter(|slug| only.is_none_or(|only| only == *slug)) {
+            reports.extend(built_in(slug, context, &briefing, &forms)?);
+        }
         let press = press(context, &extras, &reports, &mut problems)?;
+        if only.is_some() {
+            return Ok(Self { press, reports, problems });
+        }
         for (path, written) in
             files_in(&context.home.pages(), &[".md", ".markdown"], &mut problems)?
         {
             let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-            let is_taken = |slug: &str| {
-                TAKEN.contains(&slug) || reports.iter().any(|other| other.slug == slug)
-            };
+            let is_taken =
+                |slug: &str| is_taken(slug) || reports.iter().any(|other| other.slug == slug);
             match reports::own::report(&stem, &written, &press, |line| {
                 query(context, line).map_err(|error| format!("{error:#}"))
             }) {

@@ -52,7 +52,7 @@ impl Page {
     fn plan(&self, context: &Context) -> Result<Work> {
         let name = text::slug(&self.slug, 60);
         ensure!(
-            !name.is_empty() && name.is_ascii() && !crate::pages::TAKEN.contains(&name.as_str()),
+            !name.is_empty() && name.is_ascii() && !crate::pages::is_taken(&name),
             Usage("name it in Latin letters and digits, and not as a built-in page".into())
         );
         context.models()?.require(models::Job::Chat)?;

@@ -54,12 +54,14 @@ impl Verb for Report {
                 problems: Vec::new(),
             });
         }
-        let keys = context.home.form_keys();
-        let Pages { press, mut reports, problems } = Pages::gather(
+        let (keys, slug) =
+            (context.home.form_keys(), self.slug.map(|slug| hub::text::slug(&slug, 60)));
+        let Pages { press, mut reports, problems } = Pages::including(
+            slug.as_deref(),
             context,
             keys.exists().then(|| forms::Keys::load(&keys)).transpose()?.as_ref(),
         )?;
-        if let Some(slug) = self.slug.map(|slug| hub::text::slug(&slug, 60)) {
+        if let Some(slug) = slug {
             reports.retain(|report| report.slug == slug);
             ensure!(
                 !reports.is_empty(),
