@@ -62,8 +62,10 @@ pub fn read_note(note: &str, name: &str) -> Content {
     let text = text::clean(note);
     let (front_matter, rest) = text::split_front_matter(&text);
     let properties: Properties = serde_saphyr::from_str(front_matter).unwrap_or_default();
-    let heading =
-        rest.lines().find(|line| !line.trim().is_empty()).and_then(|line| line.strip_prefix("# "));
+    let heading = rest
+        .lines()
+        .find(|line| !line.trim().is_empty())
+        .and_then(|line| line.strip_prefix('#')?.strip_prefix(char::is_whitespace));
     let title = [properties.title.as_deref(), heading]
         .into_iter()
         .flatten()
@@ -168,6 +170,7 @@ mod tests {
         assert_eq!(read_note("---\ntitle: Bread\n---\n# Other", "name").title, "Bread");
         assert_eq!(read_note("---\ntitle: [broken\n---\n\n# Heading", "name").title, "Heading");
         assert_eq!(read_note("---\ntitle: Unclosed\n", "name").title, "name");
+        assert_eq!(read_note("#\u{a0}Pasted", "name").title, "Pasted");
     }
 
     #[test]
