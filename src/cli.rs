@@ -177,6 +177,11 @@ pub(crate) fn resolve(words: &[String], config: &crate::config::Config) -> Vec<S
     [&["tool".into(), name.clone()], format, &["--".into()], rest].concat()
 }
 
+/// The words of a command that the owner has written in a file, with or without `hub` before it.
+pub(crate) fn split(line: &str) -> Vec<String> {
+    line.split_whitespace().skip_while(|word| *word == "hub").map(Into::into).collect()
+}
+
 /// Runs a verb from words that did not come through a shell: a saved query's, a form's, a chat's.
 pub fn call(caller: Caller, words: &[String], context: &Context) -> Result<Answer> {
     let (entry, arguments) = parse(words)?;

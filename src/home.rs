@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 use etcetera::BaseStrategy;
 
+/// How the name of a folder starts that `hub restore --replace` has set aside.
+pub const REPLACED: &str = "replaced-";
+
 #[derive(Clone, Debug)]
 pub struct Home {
     folder: PathBuf,
@@ -81,7 +84,7 @@ impl Home {
     pub fn replaced(&self) -> Vec<PathBuf> {
         let entries = self.folder.read_dir().into_iter().flatten().flatten();
         entries
-            .filter(|entry| entry.file_name().to_string_lossy().starts_with("replaced-"))
+            .filter(|entry| entry.file_name().to_string_lossy().starts_with(REPLACED))
             .map(|entry| entry.path())
             .collect()
     }

@@ -118,12 +118,7 @@ fn unlisted() -> [Report; 2] {
 }
 
 fn words_of_query(context: &Context, line: &str) -> Result<Vec<String>> {
-    let words = cli::resolve(
-        &Vec::from_iter(
-            line.split_whitespace().skip_while(|word| *word == "hub").map(str::to_owned),
-        ),
-        context.config()?,
-    );
+    let words = cli::resolve(&cli::split(line), context.config()?);
     let entry = cli::parse(&words)?.0;
     anyhow::ensure!(entry.is_query, "`{}` cannot be run from here, as a saved query", entry.name);
     Ok(words)
@@ -254,12 +249,12 @@ impl Pages {
             files_in(&context.home.pages(), &[".md", ".markdown"], &mut problems)?
         {
             let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-            let is_taken =
+            let is_used =
                 |slug: &str| is_taken(slug) || reports.iter().any(|other| other.slug == slug);
             match reports::own::report(&stem, &written, &press, |line| {
                 query(context, line).map_err(|error| format!("{error:#}"))
             }) {
-                Ok(report) if is_taken(&report.slug) => problems.push(format!(
+                Ok(report) if is_used(&report.slug) => problems.push(format!(
                     "{}: there is already a page called {}; rename the file",
                     path.display(),
                     report.slug

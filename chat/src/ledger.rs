@@ -37,10 +37,6 @@ pub struct Action {
     pub is_again: bool,
 }
 
-pub(crate) fn random<const BYTES: usize>() -> Result<String> {
-    Ok(hub::Digest::random()?.hex()[..2 * BYTES].into())
-}
-
 pub(crate) fn json(value: impl Serialize) -> String {
     serde_json::to_string(&value).unwrap_or_default()
 }
@@ -89,7 +85,7 @@ impl Ledger {
 
     /// Whoever sends this to the bot first, within the hour, becomes the owner.
     pub fn new_pairing_code(&self, service: Service, now: Timestamp) -> Result<String> {
-        let code = random::<6>()?;
+        let code = hub::Digest::random_hex(12)?;
         self.set_fact(&format!("{} code", service.name()), (&code, now + PAIRING_LASTS))?;
         Ok(code)
     }

@@ -7,7 +7,7 @@ use hub::{Digest, Result};
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::params;
 
-use crate::ledger::{json, parse, random};
+use crate::ledger::{json, parse};
 use crate::message::{self, Part};
 use crate::{Failure, Ledger, Message, Service, Transport};
 
@@ -37,7 +37,7 @@ impl Ledger {
                 for row in message.buttons.iter().filter(|row| !row.is_empty()).take(5) {
                     let buttons = row.iter().take(5).map(|button| {
                         let (id, expires) = (
-                            random::<16>()?,
+                            Digest::random_hex(32)?,
                             now + if button.is_approval { APPROVAL_LASTS } else { KEPT_FOR },
                         );
                         let values = params![

@@ -155,12 +155,7 @@ pub fn occurrences(
             continue;
         };
         let words = |title: &str| {
-            Vec::from_iter(
-                crate::text::fold(title)
-                    .split(|c: char| !c.is_alphanumeric())
-                    .filter(|word| word.len() > 2)
-                    .map(str::to_owned),
-            )
+            Vec::from_iter(crate::text::words(title).into_iter().filter(|word| word.len() > 2))
         };
         let is_same = |event: &Occurrence| {
             // "Flight home" is this flight, and "Book a flight" is not.

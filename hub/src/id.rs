@@ -22,6 +22,11 @@ impl Digest {
         Ok(Self(bytes))
     }
 
+    /// At most 64 `digits`.
+    pub fn random_hex(digits: usize) -> crate::Result<String> {
+        Ok(Self::random()?.hex()[..digits].into())
+    }
+
     pub fn of(bytes: &[u8]) -> Self {
         Self(Sha256::digest(bytes).into())
     }

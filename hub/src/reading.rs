@@ -33,8 +33,7 @@ pub struct Suggestion {
 }
 
 fn keywords(words: &str) -> BTreeSet<String> {
-    let folded = text::fold(words);
-    let long = folded.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 3);
+    let long = text::words(words).into_iter().filter(|word| word.len() > 3);
     long.filter(|word| !text::is_filler(word))
         .map(|word| word[..word.floor_char_boundary(6)].to_owned())
         .collect()

@@ -94,6 +94,15 @@ pub fn fold(text: &str) -> String {
     if out.is_ascii() { out } else { out.nfc().collect() }
 }
 
+/// The folded words of `text`.
+pub fn words(text: &str) -> Vec<String> {
+    fold(text)
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect()
+}
+
 /// The folded words of `text`, joined by hyphens: at most `limit` bytes, and safe as a file name.
 pub fn slug(text: &str, limit: usize) -> String {
     let folded = fold(text).replace('\'', "");

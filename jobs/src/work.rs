@@ -47,6 +47,20 @@ pub struct Work {
 }
 
 impl Work {
+    /// It gets its number when it is added.
+    pub fn new(name: String, task: String, started: Timestamp) -> Self {
+        let (status, output) = ("Starting".into(), String::new());
+        Self {
+            number: 0,
+            name,
+            task,
+            started,
+            state: State::Starting,
+            status,
+            output,
+            change: None,
+        }
+    }
     pub fn is_active(&self) -> bool {
         matches!(self.state, State::Starting | State::Running | State::Waiting)
     }

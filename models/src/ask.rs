@@ -1,5 +1,6 @@
 //! Has a model answer a question from passages, and checks the answer against them.
 
+use hub::text::words;
 use hub::{Id, Result};
 use jiff::civil::Date;
 use serde::Serialize;
@@ -7,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::backends::{object, string, tokens};
 pub use crate::passage::Passage;
-use crate::support::{is_borne_out, words};
+use crate::support::is_borne_out;
 use crate::{Backend, Job, Models, Request};
 
 const MOST_OUTPUT: u32 = 400;

@@ -1,6 +1,6 @@
 //! Whether an answer's names, numbers and yes or no are those of the text that it cites.
 
-use hub::text;
+use hub::text::words;
 
 /// Words that start a sentence and name nothing.
 const OPENERS: &str = "a an the it its this that these those there they their he his she her you your i we our yes no \
@@ -10,14 +10,6 @@ const OPENERS: &str = "a an the it its this that these those there they their he
 const NUMBER_WORDS: &str = "midnight - two three four five six seven eight nine ten eleven twelve";
 const NEGATIONS: [&str; 12] =
     ["not", "no", "never", "t", "cannot", "nicht", "kein", "keine", "pas", "aucun", "ni", "nunca"];
-
-pub fn words(text: &str) -> Vec<String> {
-    text::fold(text)
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_owned)
-        .collect()
-}
 
 /// Each as its parts, without the zeros that say nothing: "09:40" is 9 and 40, and "12.00" is 12.
 fn numbers(text: &str) -> Vec<Vec<&str>> {

@@ -43,7 +43,7 @@ impl Server {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         let door = Door {
             port: listener.local_addr()?.port(),
-            token: hub::Digest::random().map_err(io::Error::other)?.hex()[..32].into(),
+            token: hub::Digest::random_hex(32).map_err(io::Error::other)?,
             host: Box::new(host),
         };
         Ok(Self { listener, door })

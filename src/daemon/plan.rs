@@ -169,13 +169,7 @@ pub fn jobs(config: &Config) -> Vec<Job> {
         }
         for job in jobs.iter_mut().filter(|job| job.name == *name) {
             match &entry.run {
-                Some(Words::Line(line)) => {
-                    job.words = line
-                        .split_whitespace()
-                        .skip_while(|word| *word == "hub")
-                        .map(Into::into)
-                        .collect()
-                }
+                Some(Words::Line(line)) => job.words = cli::split(line),
                 Some(Words::List(words)) => job.words.clone_from(words),
                 None => {}
             }

@@ -85,9 +85,8 @@ impl Exchange<'_> {
 
     /// `step` tells apart the verbs that one message leads to.
     pub fn run(&self, caller: Caller, words: &[String], step: usize) -> Result<Done> {
-        let (entry, is_slow, shared) =
-            (cli::parse(words).map_err(layout::usage)?.0, is_slow(words), &self.line.shared);
-        let class = entry.class;
+        let (entry, shared) = (cli::parse(words).map_err(layout::usage)?.0, &self.line.shared);
+        let (class, is_slow) = (entry.class, entry.is_slow);
 
         anyhow::ensure!(
             !self.is_again || entry.keeps_receipt,

@@ -82,7 +82,7 @@ fn passphrase(variable: Option<&String>) -> hub::Result<SecretString> {
 
 fn tag(file: &Path) -> Result<String> {
     if !file.exists() {
-        files::replace_durably(file, &hub::Digest::random()?.hex().as_bytes()[..8])?;
+        files::replace_durably(file, hub::Digest::random_hex(8)?.as_bytes())?;
     }
     Ok(std::fs::read_to_string(file).at(file)?.trim().into())
 }
@@ -243,11 +243,11 @@ impl Verb for Restore {
 
         let (credentials, aside) = (
             scratch.join("secrets").exists() || scratch.join("chat.db").exists(),
-            home.join(format!("replaced-{}", jiff::Timestamp::now().as_millisecond())),
+            home.join(format!("{}{}", home::REPLACED, jiff::Timestamp::now().as_millisecond())),
         );
         // Credentials that the backup lacks are better kept than lost.
         let is_kept = |name: &str| {
-            name.starts_with("replaced-")
+            name.starts_with(home::REPLACED)
                 || (!credentials && CREDENTIALS.iter().any(|own| name.starts_with(own)))
         };
         for name in held().into_iter().filter(|name| !is_kept(&name.to_string_lossy())) {

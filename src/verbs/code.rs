@@ -34,18 +34,8 @@ impl Code {
         })?;
         let change = Change::start(&home::expanded(&project.path))?;
         work::confine::require_foreign(context, &change.repository)?;
-        let (name, task, started) =
-            (self.project.clone(), self.task.join(" "), context.clock()?.now);
-        Ok(Work {
-            number: 0,
-            name,
-            task,
-            started,
-            state: State::Starting,
-            status: "Starting".into(),
-            output: String::new(),
-            change: Some(change),
-        })
+        let work = Work::new(self.project.clone(), self.task.join(" "), context.clock()?.now);
+        Ok(Work { change: Some(change), ..work })
     }
 }
 

@@ -3,8 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, ensure};
 use hub::metric::Name;
 use hub::store::Unwanted;
-use hub::{Key, Kind, label, notebook, text};
-use jiff::Timestamp;
+use hub::{Key, Kind, notebook, text};
 use serde::Serialize;
 
 use super::source_remove::known;
@@ -86,8 +85,7 @@ impl Forget {
         let mut signals = Followers::new(context)?
             .current_index(store)?
             .all_anywhere(&query, context.clock()?)?;
-        let vault =
-            store.labelled(notebook::SOURCE, label::VAULT, &(Timestamp::MIN..Timestamp::MAX))?;
+        let vault = super::vault::items(context)?;
         let sealed =
             signals.extract_if(.., |key| vault.iter().any(|item| item.key == *key)).count();
         Ok((signals, sealed))

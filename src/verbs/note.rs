@@ -85,10 +85,11 @@ pub fn given(words: &[String]) -> Result<String> {
 
 pub fn capture(context: &Context, entry: &Entry) -> Result<Captured> {
     let report = take_in(context, |_, feed| {
-        entry
-            .put(feed)
-            .map(|()| (entry.label != label::VAULT).then(|| entry.remember(None, feed)))
-            .map(drop)
+        entry.put(feed)?;
+        if entry.label != label::VAULT {
+            entry.remember(None, feed);
+        }
+        Ok(())
     })?;
     let id = report
         .tally

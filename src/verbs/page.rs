@@ -56,18 +56,8 @@ impl Page {
             Usage("name it in Latin letters and digits, and not as a built-in page".into())
         );
         context.models()?.require(models::Job::Chat)?;
-        let (output, started) =
-            (earlier(context, &name)?.unwrap_or_default(), context.clock()?.now);
-        Ok(Work {
-            number: 0,
-            name,
-            task: self.request.join(" "),
-            started,
-            state: State::Starting,
-            status: "Starting".into(),
-            output,
-            change: None,
-        })
+        let output = earlier(context, &name)?.unwrap_or_default();
+        Ok(Work { output, ..Work::new(name, self.request.join(" "), context.clock()?.now) })
     }
 }
 

@@ -92,7 +92,7 @@ impl Verb for SiteSetup {
         settings.account = self.account.unwrap_or(settings.account);
         settings.project = self.name.unwrap_or(settings.project);
         if settings.project.is_empty() {
-            settings.project = format!("hub-{}", &hub::Digest::random()?.hex()[..10]);
+            settings.project = format!("hub-{}", hub::Digest::random_hex(10)?);
         }
         let token = match self.secret_env {
             Some(variable) => Secret::Env(variable).read(&home.site_token())?,

@@ -93,19 +93,16 @@ impl Outcome for Handled {
     }
 }
 
-fn items(context: &Context) -> Result<Vec<Signal>> {
+pub fn items(context: &Context) -> Result<Vec<Signal>> {
     Ok(notebook::entries(context.store()?, label::VAULT, Date::MIN..Date::MAX, context.clock()?)?
         .into_iter()
         .map(|(_, signal)| signal)
         .collect())
 }
 
-/// The name of each item's file, with its title.
-pub fn files(context: &Context) -> Result<Vec<(String, String)>> {
-    items(context)?
-        .into_iter()
-        .map(|item| Ok((context.store()?.identity(item.key)?.locator(), item.title)))
-        .collect()
+/// The name of each item's file.
+pub fn files(context: &Context) -> Result<Vec<String>> {
+    items(context)?.iter().map(|item| Ok(context.store()?.identity(item.key)?.locator())).collect()
 }
 
 impl Which {

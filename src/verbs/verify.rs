@@ -124,7 +124,7 @@ impl Verb for Verify {
         let items = super::vault::files(context).unwrap_or_default();
         if !items.is_empty() {
             let vault = vault::Vault { folder: context.home.vault(), keys: Default::default() };
-            let faults = vault.faults(&Vec::from_iter(items.iter().map(|(name, _)| name.clone())));
+            let faults = vault.faults(&items);
             let findings = Ok((format!("{} there", count(items.len(), "item")), faults));
             checks.push(Check::new("vault", "put it back from a backup", findings));
         }

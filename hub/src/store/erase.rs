@@ -84,10 +84,9 @@ impl Store {
 
     /// The names of the sources that hold any of these.
     pub fn holders(&self, signals: &[Key]) -> Result<BTreeSet<String>> {
-        let sql = "SELECT name FROM places JOIN sources ON key = source WHERE signal = ?";
         let mut names = BTreeSet::new();
         for key in signals {
-            names.extend(self.rows(sql, [key], |row| Ok(row.get::<_, String>(0)?))?);
+            names.extend(self.places(*key)?.0.into_iter().map(|place| place.source));
         }
         Ok(names)
     }
@@ -216,11 +215,8 @@ impl Writer<'_> {
         else {
             return Ok(());
         };
-        // Of thousands of imported notes, none has any.
-        if self.store.value::<i64>("SELECT 1 FROM samples WHERE source = ?", [source])?.is_some() {
-            self.withdraw_samples(source)?;
-            self.store.run("DELETE FROM samples WHERE source = ?", [source])?;
-        }
+        self.withdraw_samples(source)?;
+        self.store.run("DELETE FROM samples WHERE source = ?", [source])?;
         let sql = "DELETE FROM places WHERE source = ? RETURNING signal";
         for signal in self.store.rows(sql, [source], |row| Ok(row.get(0)?))? {
             self.places_changed(signal)?;

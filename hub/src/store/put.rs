@@ -23,16 +23,15 @@ impl Writer<'_> {
         let place = self.store.place(source.key, &locator)?;
 
         let mut found = self.find(&signal.identity)?;
-        let (shared, apart) = (signal.identity, |identity: Digest| {
-            Digest::of_parts(&[&identity.0, source.name.as_bytes()])
-        });
+        let shared = signal.identity;
+        let apart = || Digest::of_parts(&[&shared.0, source.name.as_bytes()]);
         if let Ok(known) = &found
             && known.version != signal.version
             && place.as_ref().is_none_or(|place| place.signal != known.key)
             && (place.is_some() || !resembles(&self.store.signal(known.key)?, &signal))
         {
             // Careless calendars number their events from 1. One UID, two things: keep both.
-            signal.identity = apart(shared);
+            signal.identity = apart();
             found = self.find(&signal.identity)?;
         }
         let known = match found {
@@ -41,7 +40,7 @@ impl Writer<'_> {
                 if source.name != crate::notebook::SOURCE
                     && (self.store.is_forgotten(&signal, &shared)?
                         || (signal.version.is_some()
-                            && self.store.is_forgotten(&signal, &apart(shared))?)) =>
+                            && self.store.is_forgotten(&signal, &apart())?)) =>
             {
                 self.tally.unchanged += 1;
                 let is_fetched = matches!(signal.details, Details::Mail(_))

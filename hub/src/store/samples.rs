@@ -116,6 +116,10 @@ impl Writer<'_> {
 
     /// Flags all of a source's samples as gone.
     pub fn withdraw_samples(&mut self, source: Key) -> Result<()> {
+        // A folder of notes is thousands of sources, none of which has any.
+        if self.store.value::<i64>("SELECT 1 FROM samples WHERE source = ?", [source])?.is_none() {
+            return Ok(());
+        }
         self.store.metrics()?.iter().try_for_each(|metric| {
             self.withdraw(source, metric, Date::MIN..=Date::MAX, &HashSet::new())
         })

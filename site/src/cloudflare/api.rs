@@ -115,11 +115,11 @@ impl Api {
 
     /// For what has the same effect however often it is sent.
     pub fn set(&self, method: Method, path: &str, body: &Value) -> Answer {
-        self.send(with_json(self.request(method, path, None), body), true)
+        self.send(self.request(method, path, None).json(body), true)
     }
 
     pub fn create(&self, path: &str, body: &Value) -> Answer {
-        self.send(with_json(self.request(Method::POST, path, None), body), false)
+        self.send(self.request(Method::POST, path, None).json(body), false)
     }
 
     /// What is not there counts as deleted.
@@ -150,8 +150,4 @@ impl Api {
     pub fn find(&self, path: &str, name: &str) -> Result<Option<Value>, Failure> {
         Ok(self.list(path)?.into_iter().find(|item| text(&item["name"]) == name))
     }
-}
-
-pub fn with_json(request: RequestBuilder, body: &Value) -> RequestBuilder {
-    request.json(body)
 }

@@ -11,7 +11,7 @@ use reqwest::header::CONTENT_TYPE;
 use secrecy::SecretString;
 use serde_json::{Value, json};
 
-use super::api::{Answer, with_json};
+use super::api::Answer;
 use super::probe::patiently;
 use super::{Cloudflare, list, text};
 
@@ -67,7 +67,7 @@ impl<'a> Upload<'a> {
             }
             let request =
                 api.request(Method::POST, &format!("/pages/assets/{step}"), self.token.as_ref());
-            match api.send(with_json(request, body), true) {
+            match api.send(request.json(body), true) {
                 // The token has run out, which shows in several ways.
                 Err(failure)
                     if attempt <= ATTEMPTS

@@ -16,10 +16,6 @@ pub const BLANK: &str = "<!doctype html><title>Gone</title>This page was withdra
 /// Each is a deployment, and a scheduler would send one at every pass.
 const DAILY_CANARIES: usize = 3;
 
-pub fn random() -> Result<String> {
-    Ok(hub::Digest::random()?.hex()[..32].into())
-}
-
 fn fails_open(project: &Value) -> bool {
     ["production", "preview"]
         .iter()
@@ -80,7 +76,7 @@ impl Cloudflare {
 
     /// Deploys a random marker and blanks, with no worker. Gives the marker and the deployment's hostname.
     fn withdraw_from(&self, state: &mut State) -> Result<(String, String)> {
-        let marker = random()?;
+        let marker = hub::Digest::random_hex(32)?;
         let blanks = state
             .names
             .keys()

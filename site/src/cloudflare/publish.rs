@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::deploy::{Upload, hash};
-use super::privacy::{BLANK, random};
+use super::privacy::BLANK;
 use super::probe::ALIVE;
 use super::state::State;
 use super::{Cloudflare, Settings, text};
@@ -147,7 +147,8 @@ impl Cloudflare {
         plan: &Plan,
         state: &mut State,
     ) -> Result<Vec<String>> {
-        let (site, now, run) = (publication.site, publication.clock.now, random()?);
+        let (site, now, run) =
+            (publication.site, publication.clock.now, hub::Digest::random_hex(32)?);
         let mut files: BTreeMap<&str, &[u8]> =
             plan.files.iter().map(|(name, file)| (name.as_str(), &file.bytes[..])).collect();
         files.insert(ALIVE, run.as_bytes());
